@@ -1,0 +1,73 @@
+"""Errors that a user can act on. Each message is one line that names the thing, the cause and the way out."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class H2OError(Exception):
+    """The doors show these as they are, with no traceback."""
+
+
+class SettingError(H2OError, ValueError):
+    """A setting or an argument has a value that cannot be used."""
+
+
+class ModelError(H2OError):
+    """A model cannot be found, fetched, compiled or run."""
+
+
+class UnsupportedModelError(ModelError):
+    """The model uses something that this backend does not implement."""
+
+
+class ContextLengthError(H2OError, ValueError):
+    """The tokens do not fit in the model's context."""
+
+
+class OutOfMemoryError(H2OError, MemoryError):
+    """The model or the request needs more memory than there is."""
+
+
+class DocumentError(H2OError):
+    """A file cannot be read, holds no text, or is past a limit."""
+
+
+class PasswordError(DocumentError):
+    """A file is locked, and the password is missing or wrong."""
+
+
+class LibraryError(H2OError):
+    """The library cannot do what was asked; it is left as it was."""
+
+
+class DiskFullError(H2OError):
+    """There is no room to write."""
+
+    def __init__(self, folder: Path | str) -> None:
+        super().__init__(f"The disk that holds {folder} is full. Free some space and try again.")
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """Native libraries report a full disk in words, not as an errno."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return True
+    return any(words in str(error) for words in ("No space left on device", "database or disk is full"))
+
+
+@contextmanager
+def writing_to(folder: Path | str) -> Iterator[None]:
+    """Turns a full disk, however a library reports it, into `DiskFullError`."""
+    try:
+        yield
+    except Exception as error:
+        if is_disk_full(error):
+            raise DiskFullError(folder) from error
+        raise
+
+
+def first_line(error: BaseException) -> str:
+    """Another library's error, short enough to quote in one of ours."""
+    lines = str(error).strip().splitlines()
+    return lines[0].rstrip(".") if lines else type(error).__name__

@@ -1,0 +1,63 @@
+"""Finds a model's files: in a folder, in the Hugging Face cache, or by downloading them.
+
+The network is used only for files that are not on this machine yet.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import huggingface_hub
+from huggingface_hub import errors as hub_errors
+
+from h2o_pipeline.errors import H2OError, ModelError, first_line, writing_to
+from h2o_pipeline.progress import step
+
+DESCRIPTION = ("*.json", "*.jinja", "*.model", "merges.txt", "vocab.txt")
+WEIGHTS = ("*.safetensors",)
+# Repositories often hold the same weights again for other runtimes.
+_OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*", "original/*", "runs/*", "consolidated*"]
+
+
+def fetch(model: str, patterns: Sequence[str] = DESCRIPTION + WEIGHTS, revision: str | None = None) -> Path:
+    """The folder that holds those of the model's files that match `patterns`."""
+    folder = Path(model).expanduser()
+    if folder.is_dir():
+        return folder.resolve()
+
+    def snapshot(offline: bool) -> Path:
+        found = huggingface_hub.snapshot_download(
+            model,
+            revision=revision,
+            allow_patterns=list(patterns),
+            ignore_patterns=_OTHER_RUNTIMES,
+            local_files_only=offline,
+        )
+        return Path(str(found))
+
+    try:
+        cached = snapshot(offline=True)
+        if any(any(cached.glob(pattern)) for pattern in patterns):
+            return cached
+    except hub_errors.HFValidationError as error:
+        raise ModelError(f"{model} is neither a folder nor a hub name such as owner/name. Check the path.") from error
+    except OSError:
+        pass  # not here yet, or only in part
+    try:
+        with step(f"Downloading {model}"), writing_to(huggingface_hub.constants.HF_HUB_CACHE):
+            return snapshot(offline=False)
+    except H2OError:
+        raise
+    except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
+        raise ModelError(_why_not(model, error)) from error
+
+
+def _why_not(model: str, error: Exception) -> str:
+    if isinstance(error, hub_errors.GatedRepoError):
+        return f"{model} is gated. Accept its terms on huggingface.co, and set HF_TOKEN."
+    response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+    if getattr(response, "status_code", None) in (401, 403, 404):
+        return f"{model} is not a folder, and Hugging Face offers no such model. Check the name, or set HF_TOKEN."
+    return (
+        f"{model} is not on this machine yet, and could not be downloaded ({first_line(error.__cause__ or error)}). "
+        "Connect to the network for the first start, or name a folder that holds the model."
+    )

@@ -1,0 +1,156 @@
+"""Every setting, in small groups. Each is a flag, an `H2O_...` variable and a key in `config.toml`, in that order."""
+
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import Field, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from h2o_pipeline.errors import SettingError
+
+BACKENDS = ("auto", "tuned", "exported", "torch")
+PRECISIONS = ("int4", "int8", "fp16", "fp32")
+DEFAULT_COLLECTION = "UserData"
+
+
+def default_home() -> Path:
+    return Path(os.environ.get("H2O_HOME") or platformdirs.user_data_dir("h2o-pipeline", False)).expanduser()
+
+
+def default_cache() -> Path:
+    return Path(os.environ.get("H2O_CACHE") or platformdirs.user_cache_dir("h2o-pipeline", False)).expanduser()
+
+
+def _setting(default: Any, about: str, choices: tuple[str, ...] = (), least: int = 0, most: int | None = None) -> Any:
+    metadata = {"about": about, "choices": choices, "least": least, "most": most}
+    if callable(default):
+        return field(default_factory=default, metadata=metadata)
+    return field(default=default, metadata=metadata)
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    model: str = _setting("HuggingFaceTB/SmolLM2-1.7B-Instruct", "language model: a hub name, a folder or a preset")
+    backend: str = _setting("auto", "what runs the model", BACKENDS)
+    precision: str = _setting("int8", "how the compiled backends store weights", PRECISIONS)
+    device: str = _setting("auto", "auto, cpu, cuda, cuda:N, vulkan or metal")
+    group_size: int = _setting(0, "weights that share a scale at int4 and int8; 0 picks it by precision")
+    context_length: int = _setting(0, "tokens in a prompt and its answer; 0 is the model's own, up to 8192")
+    contexts: int = _setting(2, "requests that run at once; more wait their turn", least=1)
+    threads: int = _setting(0, "CPU threads for the compiled model; 0 is the cores that the process may use")
+    cpu_variant: str = _setting("auto", "the tuned backend's kernels: avx512_vnni, avx512, avx_vnni, avx2, portable")
+    prompt_type: str = _setting("auto", "prompt format, by name or id; auto is the model's chat template")
+    bundles: str = _setting("", "folder or URL of prebuilt models that you trust; they are native code")
+    trust_remote_code: bool = _setting(False, "let a model run its own Python code")
+    cache: Path = _setting(default_cache, "folder for compiled models")
+
+
+@dataclass(frozen=True)
+class LibrarySettings:
+    home: Path = _setting(default_home, "folder for your documents and settings")
+    embedder: str = _setting("sentence-transformers/all-MiniLM-L6-v2", "search model: a hub name or a folder")
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_file_mb: int = _setting(500, "largest file or download, in megabytes", least=1)
+    max_pages: int = _setting(10_000, "most pages, slides or sheets in a document", least=1)
+    max_archive_depth: int = _setting(4, "archives and attachments inside one another", least=1)
+    max_archive_members: int = _setting(10_000, "most files in an archive", least=1)
+    max_expanded_mb: int = _setting(2_000, "largest size of an archive once unpacked, in megabytes", least=1)
+    max_image_megapixels: int = _setting(150, "largest picture, in megapixels", least=1)
+    max_read_seconds: int = _setting(300, "longest time that a parser may go without finishing a page", least=1)
+    max_read_memory_mb: int = _setting(4_000, "most memory for reading one file, in megabytes", least=1)
+
+
+@dataclass(frozen=True)
+class AnswerSettings:
+    passages: int = _setting(4, "passages that the model reads for an answer", least=1)
+    max_new_tokens: int = _setting(256, "longest answer, in tokens", least=1)
+
+
+@dataclass(frozen=True)
+class ServerSettings:
+    host: str = _setting("127.0.0.1", "loopback address that the page listens on")
+    port: int = _setting(7860, "port of the page; 0 picks a free one", most=65535)
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: ModelSettings = field(default_factory=ModelSettings)
+    library: LibrarySettings = field(default_factory=LibrarySettings)
+    limits: Limits = field(default_factory=Limits)
+    answer: AnswerSettings = field(default_factory=AnswerSettings)
+    server: ServerSettings = field(default_factory=ServerSettings)
+
+
+def flag_of(setting: Field[Any]) -> str:
+    return "--" + setting.name.replace("_", "-")
+
+
+def variable_of(setting: Field[Any]) -> str:
+    return "H2O_" + setting.name.upper()
+
+
+def all_settings() -> Iterator[tuple[str, Field[Any]]]:
+    """Each setting, with the name of its group."""
+    for group in fields(Settings):
+        for setting in fields(group.type):  # type: ignore[arg-type]
+            yield group.name, setting
+
+
+def load_settings(flags: Mapping[str, Any] | None = None) -> Settings:
+    """`flags` holds values by setting name; None means that the flag was not given."""
+    flags = flags or {}
+    config_path = Path(flags.get("home") or default_home()).expanduser() / "config.toml"
+    config = _read_config(config_path)
+    values: dict[str, dict[str, Any]] = {group.name: {} for group in fields(Settings)}
+    for group_name, setting in all_settings():
+        sources = {
+            flag_of(setting): flags.get(setting.name),
+            variable_of(setting): os.environ.get(variable_of(setting)) or None,
+            f"{setting.name} in {config_path}": config.get(setting.name),
+        }
+        for source, value in sources.items():
+            if value is not None:
+                values[group_name][setting.name] = parse_setting(setting, value, source)
+                break
+    return Settings(**{group.name: group.type(**values[group.name]) for group in fields(Settings)})  # type: ignore[operator]
+
+
+def parse_setting(setting: Field[Any], value: Any, source: str) -> Any:
+    text = str(value).strip()
+
+    def wrong(expected: str) -> SettingError:
+        return SettingError(f"{source} is {text!r}. Set it to {expected}.")
+
+    if setting.type is bool:
+        if text.lower() not in ("true", "1", "yes", "on", "false", "0", "no", "off"):
+            raise wrong("true or false")
+        return text.lower() in ("true", "1", "yes", "on")
+    if setting.type is int:
+        least, most = setting.metadata["least"], setting.metadata["most"]
+        if not text.isdecimal() or int(text) < least or (most is not None and int(text) > most):
+            raise wrong(f"a whole number from {least} " + (f"to {most}" if most else "up"))
+        return int(text)
+    if setting.type is Path:
+        return Path(text).expanduser().absolute()
+    if (choices := setting.metadata["choices"]) and text not in choices:
+        raise wrong("one of " + ", ".join(choices))
+    return text
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        config = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError) as error:
+        raise SettingError(f"{path} cannot be read: {error}. Correct it, or remove it.") from error
+    known = {setting.name for _, setting in all_settings()} - {"home"}
+    if unknown := sorted(set(config) - known):
+        raise SettingError(f"{path} has the unknown key {unknown[0]!r}. The keys are: {', '.join(sorted(known))}.")
+    return config

@@ -1,0 +1,26 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="run the long suites whole, not a seeded sample")
+
+
+@pytest.fixture(scope="session")
+def full(request):
+    return request.config.getoption("--full")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def apart_from_the_users_data(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("H2O_")]:
+            patch.delenv(name)
+        patch.setenv("H2O_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("H2O_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
