@@ -23,8 +23,11 @@ class Place:
 
 @dataclass(frozen=True)
 class Table:
+    """Its block's text has one line for the header, if there is one, and then one line a row."""
+
     header: tuple[str, ...]
     rows: tuple[tuple[Cell, ...], ...]
+    row_numbers: tuple[int, ...] = ()  # of each row in its sheet or file, where empty rows count too
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Block:
     text: str
     place: Place = Place()
     table: Table | None = None
+    is_heading: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class Reading:
     pages: int | None = None
     unread_pages: tuple[int, ...] = ()  # scans that were left for OCR
     warnings: tuple[str, ...] = ()  # parts that could not be read, each with its cause
+    format: str = ""  # as found in the content: "pdf", "docx", ...
 
 
 @dataclass(frozen=True)

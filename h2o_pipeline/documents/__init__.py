@@ -1,0 +1,27 @@
+"""Turns files into blocks of text with their places, and blocks into chunks for an embedder.
+
+Importing this is quick: parsers load in a worker process, when a file needs them.
+"""
+
+from h2o_pipeline.documents.chunking import chunk
+from h2o_pipeline.documents.errors import ReadCancelled, UnsupportedFormatError
+from h2o_pipeline.documents.fetching import Download, download
+from h2o_pipeline.documents.model import Block, Box, Cell, Chunk, Place, Reading, Table
+from h2o_pipeline.documents.reading import read_document, read_scanned_pages
+
+__all__ = [
+    "Block",
+    "Box",
+    "Cell",
+    "Chunk",
+    "Download",
+    "Place",
+    "ReadCancelled",
+    "Reading",
+    "Table",
+    "UnsupportedFormatError",
+    "chunk",
+    "download",
+    "read_document",
+    "read_scanned_pages",
+]

@@ -1,0 +1,144 @@
+"""Finds a file's format from its content. The suffix only chooses among kinds of plain text, which have no mark."""
+
+import codecs
+import json
+import re
+import zipfile
+
+from h2o_pipeline.documents.encoding import decode, is_binary
+from h2o_pipeline.documents.errors import UnsupportedFormatError, damaged
+from h2o_pipeline.documents.source import Source
+from h2o_pipeline.errors import DocumentError
+
+_HEAD_BYTES = 65_536
+_IMAGE = re.compile(
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II[*+]\0|MM\0[*+]|RIFF....WEBP|BM....\0\0\0\0|....ftypavif|\0\0\0\x0cjP  ",
+    re.DOTALL,
+)
+_ZIP_MEDIA_TYPES = {
+    b"application/epub+zip": "epub",
+    b"application/vnd.oasis.opendocument.text": "odt",
+    b"application/vnd.oasis.opendocument.spreadsheet": "ods",
+    b"application/vnd.oasis.opendocument.presentation": "odp",
+}
+_ZIP_PARTS = {"word/document": "docx", "ppt/presentation": "pptx", "xl/workbook": "xlsx"}
+_OLE_STREAMS = {"workbook": "xls", "book": "xls", "__properties_version1.0": "msg"}
+_OLE_REFUSALS = {
+    "encryptedpackage": "is an Office file locked with a password. Save a copy without the password, and add that.",
+    "worddocument": "is in the format of Word 97-2003, which is not read. Save it as DOCX or PDF.",
+    "powerpoint document": "is in the format of PowerPoint 97-2003, which is not read. Save it as PPTX or PDF.",
+}
+_TEXT_SUFFIXES = {
+    "markdown": ".md .markdown .mdown .mdx .qmd .rmd",
+    "rst": ".rst .rest",
+    "csv": ".csv .tsv .tab .psv",
+    "html": ".html .htm .xhtml",
+    "eml": ".eml .mht .mhtml",
+    "json": ".json .jsonl .ndjson",
+    "xml": ".xml",
+    "text": ".py .js .jsx .ts .tsx .c .h .cpp .hpp .cs .java .kt .go .rs .rb .php .swift .sh .sql .r .css .vue "
+    ".yaml .yml .toml .ini .cfg .conf .tex .log",
+}
+_BY_SUFFIX = {suffix: found for found, suffixes in _TEXT_SUFFIXES.items() for suffix in suffixes.split()}
+_PROLOGUE = r"\s*(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)*+"
+_HTML_PAGE = re.compile(_PROLOGUE + r"<(?:!doctype\s+html|html|head|body)[\s>]", re.IGNORECASE | re.DOTALL)
+_HTML_FRAGMENT = re.compile(_PROLOGUE + r"<(?:div|p|h[1-6]|table|meta|article|ul)[\s>]", re.IGNORECASE | re.DOTALL)
+_MAIL_HEADERS = re.compile(r"(?:From .*\n)?(?:[\w-]+:.*\n(?:[ \t].*\n)*)+\n")
+_MAIL_ONLY_HEADER = re.compile(r"^(?:mime-version|message-id|received|return-path):|^from:.*@", re.I | re.MULTILINE)
+
+
+def detect_format(source: Source) -> str:
+    head = source.read(_HEAD_BYTES)
+    if not head:
+        raise DocumentError(f"{source.name} is empty. Check that it was saved or copied whole.")
+    if head.startswith((b"PK\3\4", b"PK\5\6")):
+        return _zip_format(source)
+    if head.startswith(b"\xd0\xcf\x11\xe0"):
+        return _ole_format(source)
+    if _IMAGE.match(head):
+        return "image"
+    if _is_pdf(head, source.suffix):
+        return "pdf"
+    if head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{\\rtf"):
+        return "rtf"
+    binary = is_binary(head)
+    found = None if binary else _text_format(decode(head, cut_off=True), source)
+    # Text under such a name is what a failed download or a Git LFS pointer leaves, and is not the document.
+    if source.suffix in (".pdf", ".docx", ".pptx", ".xlsx", ".odt", ".ods", ".epub", ".zip") and found in (None, "text"):
+        raise damaged(source.name, f"its content is not {source.suffix[1:].upper()}")
+    if found is None:
+        raise _unsupported(source)
+    return found
+
+
+def _unsupported(source: Source) -> UnsupportedFormatError:
+    return UnsupportedFormatError(f"{source.name} is not in a format that can be read. Save it as PDF, DOCX or text.")
+
+
+def _is_pdf(head: bytes, suffix: str) -> bool:
+    """Viewers allow a kilobyte of other bytes before the mark, but a note about PDFs can hold it too."""
+    start = head.find(b"%PDF-", 0, 1024)
+    return start == 0 or (start > 0 and (suffix == ".pdf" or (suffix not in _BY_SUFFIX and b"endobj" in head)))
+
+
+def _zip_format(source: Source) -> str:
+    with source.open() as stream, zipfile.ZipFile(stream) as archive:
+        names = archive.namelist()
+        if "mimetype" in names:
+            with archive.open("mimetype") as member:
+                media_type = member.read(100).strip().removesuffix(b"-template")
+            if media_type in _ZIP_MEDIA_TYPES:
+                return _ZIP_MEDIA_TYPES[media_type]
+    if "[Content_Types].xml" in names:
+        for part, found in _ZIP_PARTS.items():
+            if any(name.lower().startswith(part) for name in names):
+                return found
+    return "epub" if "META-INF/container.xml" in names else "zip"
+
+
+def _ole_format(source: Source) -> str:
+    import olefile
+
+    with source.open() as stream, olefile.OleFileIO(stream) as storage:
+        streams = {path[0].lower() for path in storage.listdir()}
+    for name in streams & _OLE_REFUSALS.keys():
+        # A locked file is one that the user will miss, so a folder import must not pass over it as foreign.
+        kind = DocumentError if name == "encryptedpackage" else UnsupportedFormatError
+        raise kind(f"{source.name} {_OLE_REFUSALS[name]}")
+    for name in streams & _OLE_STREAMS.keys():
+        return _OLE_STREAMS[name]
+    raise _unsupported(source)
+
+
+def _text_format(head: str, source: Source) -> str:
+    hinted = _BY_SUFFIX.get(source.suffix)
+    if hinted in ("text", "markdown", "rst"):  # these can start with anything
+        return hinted
+    if _HTML_PAGE.match(head):
+        return "html"
+    if head.lstrip().startswith(("{", "[")) and (found := _json_format(decode(source.read()))):
+        return found
+    if hinted:
+        return hinted
+    if (headers := _MAIL_HEADERS.match(head)) and _MAIL_ONLY_HEADER.search(headers[0]):
+        return "eml"
+    if _HTML_FRAGMENT.match(head):
+        return "html"
+    if head.lstrip().startswith("<?xml") or re.match(r"\s*<([\w:.-]+)[^<>]*>\s*<.*</", head, re.DOTALL):
+        return "xml"
+    if re.search(r"^#{1,6} \S.*\n\n", head, re.MULTILINE) and not head.startswith("#!"):
+        return "markdown"
+    from h2o_pipeline.documents.readers.delimited import looks_delimited
+
+    return "csv" if looks_delimited(head) else "text"
+
+
+def _json_format(text: str) -> str | None:
+    text = text.lstrip()
+    try:
+        value, end = json.JSONDecoder(strict=False).raw_decode(text)
+    except ValueError:
+        return None
+    if not re.match(r"\s*\Z|[ \t]*\n\s*[{\[]", text[end : end + 1000]):
+        return None
+    return "notebook" if isinstance(value, dict) and {"cells", "nbformat"} <= value.keys() else "json"

@@ -1,0 +1,74 @@
+"""CSV and TSV, with the separator found from the content."""
+
+import csv
+import io
+import re
+from collections import Counter
+from itertools import islice
+
+from h2o_pipeline.documents.cells import is_value
+from h2o_pipeline.documents.encoding import decode
+from h2o_pipeline.documents.model import Reading
+from h2o_pipeline.documents.outline import Outline
+from h2o_pipeline.documents.sheets import add_sheet
+from h2o_pipeline.documents.source import Source
+from h2o_pipeline.documents.tables import Row
+
+_SEPARATORS = "\t;|,"  # on a tie the comma loses, as numbers and sentences have it too
+_SAMPLE_ROWS = 200
+
+csv.field_size_limit(2**31 - 1)
+
+
+def read(source: Source) -> Reading:
+    text = decode(source.read())
+    if hint := re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE):  # Excel's own way to say it
+        separator, text = hint[1], text[hint.end() :]
+    else:
+        separator = _best_separator(text)
+    outline, warnings = Outline(), []
+    try:
+        records = _records(text, separator, strict=True)
+    except csv.Error as error:
+        unclosed = "end of data" in str(error)  # the open quote would swallow every later row
+        records = _records(text, separator, quoting=csv.QUOTE_NONE if unclosed else csv.QUOTE_MINIMAL)
+        if unclosed:
+            warnings.append(f"{source.name} has a quote that is never closed, so its quotes were read as text.")
+    add_sheet(outline, [Row(number, cells) for number, cells in enumerate(records, 1)], decimal_comma=separator == ";")
+    return outline.reading(warnings=warnings)
+
+
+def looks_delimited(text: str) -> bool:
+    """Without a suffix to go by, only a very regular text is taken for a table."""
+    separator = _best_separator(text)
+    rows = _sample(text, separator)
+    width, share = _regularity(rows)
+    if len(rows) < 3 or width < 2 or share < 0.8 or (separator == "," and text.count(", ") > text.count(",") / 2):
+        return False
+    header = next(row for row in rows if len(row) == width)
+    return all(0 < len(cell) < 50 for cell in header[1:]) and sum(bool(row[0]) for row in rows) > len(rows) / 2
+
+
+def _records(text: str, separator: str, most: int | None = None, **dialect: int) -> list[list[str]]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, **dialect)  # type: ignore[arg-type]
+    return list(islice(reader, most))
+
+
+def _sample(text: str, separator: str) -> list[list[str]]:
+    return [row for row in _records(text[:200_000], separator, _SAMPLE_ROWS) if any(row)]
+
+
+def _regularity(rows: list[list[str]]) -> tuple[int, float]:
+    """The commonest number of cells above one, and the share of rows that have it."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    width = max(widths, key=lambda width: (widths[width], width), default=1)
+    return width, widths[width] / max(1, len(rows))
+
+
+def _best_separator(text: str) -> str:
+    shares = {separator: _regularity(_sample(text, separator))[1] for separator in _SEPARATORS}
+    best = max(shares, key=lambda separator: shares[separator] * (0.8 if separator == "," else 1))
+    lines = [line for line in text[:10_000].split("\n") if line.strip()]
+    if best == "," and lines and "," not in lines[0] and all(map(is_value, lines[1:-1] or [""])):
+        return ";"  # a single column of numbers with decimal commas
+    return best if shares[best] else ","

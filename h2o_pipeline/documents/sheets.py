@@ -1,0 +1,79 @@
+"""Finds the tables in a sheet, and tells them from the titles above and the notes below."""
+
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+from h2o_pipeline.documents.cells import cell_text, is_value
+from h2o_pipeline.documents.outline import Outline
+from h2o_pipeline.documents.tables import Row, could_be_header, is_filled
+
+_LONGEST_TITLE = 150
+_LOOK_AHEAD = 20
+
+
+def add_sheet(outline: Outline, rows: Sequence[Row], decimal_comma: bool = False) -> None:
+    for region in _regions([row for row in rows if row.filled]):
+        first, end = _body(region)
+        for level, row in enumerate(region[:first], 1):
+            text = " ".join(map(cell_text, row.filled))
+            if len(text) <= _LONGEST_TITLE and len(row.filled) == 1:
+                outline.heading(text, level)
+            else:
+                outline.paragraph(text)
+        outline.table(_with_one_header(region[first:end]), decimal_comma=decimal_comma)
+        for row in region[end:]:
+            outline.table([row])
+
+
+def _regions(rows: list[Row]) -> Iterator[list[Row]]:
+    """An empty row ends a table only if a new header follows: words above a column that held values."""
+    start = 0
+    last_wide: Row | None = None
+    gap: int | None = None  # the first empty row since `last_wide`
+    for index, row in enumerate(rows):
+        if gap is None and index and row.number > rows[index - 1].number + 1:
+            gap = index
+        if len(row.filled) < 2:
+            continue
+        if gap is not None and last_wide and _starts_table(row, last_wide):
+            yield rows[start:gap]
+            start = gap
+        last_wide, gap = row, None
+    if rows:
+        yield rows[start:]
+
+
+def _starts_table(row: Row, above: Row) -> bool:
+    pairs = [(new, old) for new, old in zip_longest(row.cells, above.cells) if is_value(old)]
+    names = [new for new, _ in pairs if is_filled(new) and cell_text(new).lower() not in ("-", "n/a", "na", "null")]
+    return bool(names) and could_be_header(row.cells) and not could_be_header(above.cells)
+
+
+def _body(rows: list[Row]) -> tuple[int, int]:
+    """Where the table itself starts and ends."""
+    widths = [len(row.filled) for row in rows]
+    widest = max(widths[:_LOOK_AHEAD])
+    if widest == 1 and max(widths) == 1:
+        return 0, len(rows)
+    first = next(index for index, width in enumerate(widths) if width > 1)
+    # Lines such as "Exported:, 3 May" stand above a header that is much wider than they are.
+    full = next(index for index, width in enumerate(widths) if width >= max(2, widest * 0.75))
+    if could_be_header(rows[full].cells) and all(width <= 2 for width in widths[:full]):
+        first = full
+    last = max(index for index, width in enumerate(widths) if width > 1)
+    after_gap = (index for index in range(last + 1, len(rows)) if rows[index].number > rows[index - 1].number + 1)
+    return first, next(after_gap, len(rows))
+
+
+def _with_one_header(rows: list[Row]) -> list[Row]:
+    """Joins a header of two rows, whose upper one names groups of columns and so has gaps."""
+    if len(rows) < 3 or not all(could_be_header(row.cells) for row in rows[:2]) or could_be_header(rows[2].cells):
+        return rows
+    upper, lower = rows[:2]
+    if len(upper.filled) >= len(lower.filled):
+        return rows
+    names, group = [], ""
+    for above, below in zip_longest(upper.cells, lower.cells):
+        group = cell_text(above) or (group if is_filled(below) else "")
+        names.append(f"{group} {cell_text(below)}".strip())
+    return [Row(lower.number, names), *rows[2:]]

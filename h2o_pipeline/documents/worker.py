@@ -1,0 +1,57 @@
+"""The process that runs the parsers: pickled sources come in on standard input, and messages go out.
+
+It writes no files, and it ends when its parent does, however that happens.
+"""
+
+import ctypes
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+from dataclasses import replace
+from typing import NoReturn
+
+from h2o_pipeline.documents.formats import read_source
+from h2o_pipeline.documents.source import Source
+from h2o_pipeline.errors import H2OError
+
+_PR_SET_PDEATHSIG = 1
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
+    _leave_nothing_behind()
+    channel = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a library prints must not get between the messages
+
+    def send(message: object) -> None:
+        channel.write(pickle.dumps(message))
+        channel.flush()
+
+    sources: queue.SimpleQueue[Source] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(sources,), daemon=True).start()
+    while True:
+        try:
+            send(read_source(replace(sources.get(), progress=lambda done, total: send((done, total)))))
+        except H2OError as error:
+            send(error)
+
+
+def _listen(sources: queue.SimpleQueue[Source]) -> NoReturn:
+    try:
+        while True:
+            sources.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)  # the pipe closes when the parent dies
+
+
+def _leave_nothing_behind() -> None:
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would be a copy of the document
+    if sys.platform == "linux":
+        # A parser that hangs while it holds the interpreter's lock would keep `_listen` from running.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
