@@ -6,7 +6,7 @@ import re
 import zipfile
 
 from h2o_pipeline.documents.encoding import decode, is_binary
-from h2o_pipeline.documents.errors import UnsupportedFormatError, damaged
+from h2o_pipeline.documents.errors import UnsupportedFormatError, damaged, office_password
 from h2o_pipeline.documents.source import Source
 from h2o_pipeline.errors import DocumentError
 
@@ -24,7 +24,6 @@ _ZIP_MEDIA_TYPES = {
 _ZIP_PARTS = {"word/document": "docx", "ppt/presentation": "pptx", "xl/workbook": "xlsx"}
 _OLE_STREAMS = {"workbook": "xls", "book": "xls", "__properties_version1.0": "msg"}
 _OLE_REFUSALS = {
-    "encryptedpackage": "is an Office file locked with a password. Save a copy without the password, and add that.",
     "worddocument": "is in the format of Word 97-2003, which is not read. Save it as DOCX or PDF.",
     "powerpoint document": "is in the format of PowerPoint 97-2003, which is not read. Save it as PPTX or PDF.",
 }
@@ -40,6 +39,8 @@ _TEXT_SUFFIXES = {
     ".yaml .yml .toml .ini .cfg .conf .tex .log",
 }
 _BY_SUFFIX = {suffix: found for found, suffixes in _TEXT_SUFFIXES.items() for suffix in suffixes.split()}
+_BINARY_SUFFIXES = {".pdf", ".docx", ".pptx", ".xlsx", ".odt", ".ods", ".epub", ".zip", ".png", ".jpg", ".jpeg"}
+_SHORTEST_MISNAMED = 200
 _PROLOGUE = r"\s*(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)*+"
 _HTML_PAGE = re.compile(_PROLOGUE + r"<(?:!doctype\s+html|html|head|body)[\s>]", re.IGNORECASE | re.DOTALL)
 _HTML_FRAGMENT = re.compile(_PROLOGUE + r"<(?:div|p|h[1-6]|table|meta|article|ul)[\s>]", re.IGNORECASE | re.DOTALL)
@@ -63,8 +64,8 @@ def detect_format(source: Source) -> str:
         return "rtf"
     binary = is_binary(head)
     found = None if binary else _text_format(decode(head, cut_off=True), source)
-    # Text under such a name is what a failed download or a Git LFS pointer leaves, and is not the document.
-    if source.suffix in (".pdf", ".docx", ".pptx", ".xlsx", ".odt", ".ods", ".epub", ".zip") and found in (None, "text"):
+    # A few words under such a name are what a failed download or a Git LFS pointer leaves, and not the document.
+    if source.suffix in _BINARY_SUFFIXES and (binary or (found == "text" and len(head) < _SHORTEST_MISNAMED)):
         raise damaged(source.name, f"its content is not {source.suffix[1:].upper()}")
     if found is None:
         raise _unsupported(source)
@@ -101,10 +102,10 @@ def _ole_format(source: Source) -> str:
 
     with source.open() as stream, olefile.OleFileIO(stream) as storage:
         streams = {path[0].lower() for path in storage.listdir()}
+    if "encryptedpackage" in streams:
+        raise office_password(source.name)
     for name in streams & _OLE_REFUSALS.keys():
-        # A locked file is one that the user will miss, so a folder import must not pass over it as foreign.
-        kind = DocumentError if name == "encryptedpackage" else UnsupportedFormatError
-        raise kind(f"{source.name} {_OLE_REFUSALS[name]}")
+        raise UnsupportedFormatError(f"{source.name} {_OLE_REFUSALS[name]}")
     for name in streams & _OLE_STREAMS.keys():
         return _OLE_STREAMS[name]
     raise _unsupported(source)

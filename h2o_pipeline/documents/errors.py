@@ -15,13 +15,23 @@ class LimitError(DocumentError):
     """A file is past one of the `Limits`."""
 
     def __init__(self, message: str, setting: str | None = None) -> None:
+        """Unpickling gives the whole message, and no setting."""
         super().__init__(f"{message}. Raise --{setting.replace('_', '-')} to read it." if setting else message)
+
+
+class UnpackingLimitError(LimitError):
+    """A limit that the outermost file shares with all that is in it, so that the whole is refused."""
 
 
 def locked(name: str, password: str | None) -> PasswordError:
     if password:
         return PasswordError(f"The password for {name} is wrong. Add it again with the right --password.")
     return PasswordError(f"{name} is locked with a password. Add it again with --password.")
+
+
+def office_password(name: str) -> DocumentError:
+    """No `PasswordError`, as giving the password would not help."""
+    return DocumentError(f"{name} is an office file locked with a password. Save a copy without it, and add that.")
 
 
 def damaged(name: str, cause: str) -> DocumentError:

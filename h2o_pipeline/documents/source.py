@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
-from h2o_pipeline.documents.errors import LimitError
+from h2o_pipeline.documents.errors import LimitError, UnpackingLimitError
 from h2o_pipeline.settings import Limits
 
 MEGABYTE = 1_000_000
@@ -59,6 +59,6 @@ class Source:
         self.unpacked.members += members
         self.unpacked.size += size
         if self.unpacked.members > (most := self.limits.max_archive_members):
-            raise LimitError(f"{self.name} holds more than {most:,} files", "max_archive_members")
+            raise UnpackingLimitError(f"{self.name} holds more than {most:,} files", "max_archive_members")
         if self.unpacked.size > (most := self.limits.max_expanded_mb) * MEGABYTE:
-            raise LimitError(f"{self.name} unpacks to more than {most:,} MB", "max_expanded_mb")
+            raise UnpackingLimitError(f"{self.name} unpacks to more than {most:,} MB", "max_expanded_mb")

@@ -1,0 +1,35 @@
+"""EPUB books: the chapters in reading order."""
+
+from h2o_pipeline.documents.model import Reading
+from h2o_pipeline.documents.outline import Outline
+from h2o_pipeline.documents.package import Package, open_package, resolve
+from h2o_pipeline.documents.readers.html import add_html, decode_markup, parse_html
+from h2o_pipeline.documents.source import Source
+from h2o_pipeline.errors import DocumentError
+
+_ENCRYPTION = "META-INF/encryption.xml"
+
+
+def read(source: Source) -> Reading:
+    outline, warnings = Outline(), []
+    with open_package(source) as package:
+        index = package.xml("META-INF/container.xml").findall(".//{*}rootfile")[0].get("full-path")
+        book = package.xml(index)
+        outline.title = book.findtext("{*}metadata//{*}title") or ""
+        parts = {item.get("id"): resolve(index, item.get("href", "")) for item in book.iterfind("{*}manifest/{*}item")}
+        chapters = [parts.get(entry.get("idref"), "?") for entry in book.iterfind("{*}spine/{*}itemref")]
+        source.check_pages(len(chapters), "chapters")
+        if _encrypted_parts(package).intersection(chapters):
+            raise DocumentError(f"{source.name} is protected by DRM. Add a copy that is not.")
+        for done, chapter in enumerate(dict.fromkeys(chapters), 1):
+            if chapter in package:
+                add_html(outline, parse_html(decode_markup(package.read(chapter))))
+            else:
+                warnings.append(f"The chapter {chapter!r} of {source.name} is missing.")
+            source.progress(done, len(set(chapters)))
+    return outline.reading(warnings=warnings)
+
+
+def _encrypted_parts(package: Package) -> set[str]:
+    references = package.xml(_ENCRYPTION).iter("{*}CipherReference") if _ENCRYPTION in package else ()
+    return {resolve("", reference.get("URI", "")) for reference in references}
