@@ -13,7 +13,7 @@ Column = tuple[float, float]
 
 _LONGEST_GAP = 2.5  # between two rows, in sizes of the text
 _MOST_LONE_LINES = 4
-_MOST_HEADER_LINES = 6
+_MOST_HEADER_LINES = 9
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -62,18 +62,18 @@ def _gap(above: list[Span], below: list[Span]) -> float:
 
 def _table_end(lines: Lines, start: int) -> int:
     """Lines of one span, such as "Current assets:", belong to the table if it goes on after them."""
-    last = start
+    last, row = start, lines[start]
     for index in range(start + 1, len(lines)):
-        line, row = lines[index], lines[last]
+        line = lines[index]
         if _gap(lines[index - 1], line) > _LONGEST_GAP or index - last > _MOST_LONE_LINES + 1:
             break
         if len(line) > 1:
             if index > last + 1 and _is_periods(line) and any(_is_figure(span) for span in row):
                 break
-            last = index
+            last, row = index, line
         elif line[0].left < row[0].right and line[0].right > row[1].right:
             break  # prose that runs across the columns
-        elif index == last + 1 and line[0].left > row[0].right and _gap(row, line) < 0.5 and not _has_figures(row):
+        elif index == last + 1 and line[0].left > row[0].right and _gap(lines[last], line) < 0.5 and not _has_figures(row):
             last = index  # the rest of a cell
     return last + 1
 
@@ -161,8 +161,9 @@ def _count_header_lines(lines: Lines, columns: list[Column]) -> int:
         names_row = _column_of(line[0], columns) == 0
         if names_row and len(line) > 1 and count and any(_is_periods(row) and len(row) > 1 for row in lines[:count]):
             break
-        if names_row and len(line) == len(columns) == len(lines[0]) and count and _gap(lines[index - 1], line) > 0.3:
-            break  # a row of words, as full as the header
+        is_named = any(len(row) >= max(2, len(columns) - 1) for row in lines[:count])
+        if names_row and is_named and _gap(lines[index - 1], line) > 0.3 and not _is_periods(line):
+            break  # a row of words under a whole header
         if len(line) > 1 or not names_row:
             count = index + 1
     return count

@@ -1,7 +1,7 @@
 """Turns one page's spans into paragraphs and tables, in reading order."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -20,6 +20,7 @@ _LEADS = re.compile(rf"[{_BULLETS}]|[$€£¥]")  # and so is no cell of its own
 _LEADS_LINE = re.compile(rf"{_MARKER}|o")
 _TRAILS = re.compile(r"\)?%?")
 _STARTS_ITEM = re.compile(rf"[{_BULLETS}]|(?:{_MARKER}) ")
+_RULE = re.compile(r"[-_=—─]{5,}")
 _LEADER_DOTS = re.compile(r"(?: ?\.){4,}")
 _NO_SPACE_AFTER = re.compile(rf"[{UNSPACED}\u200b]|\S[—-]")
 _SENTENCE_ENDS = (".", "!", "?", ":", "。", "”", '"')
@@ -42,8 +43,16 @@ class Grid:
     has_header: bool | None
 
 
-def lay_out(layer: Layer) -> list[Paragraph | Grid]:
-    frame, spans = layer
+def lay_out(layers: Sequence[Layer]) -> list[Paragraph | Grid]:
+    """Text that runs across the first layer is a stamp or a label, and no heading however large it is."""
+    return [
+        replace(item, size=0, bold=False) if index and isinstance(item, Paragraph) else item
+        for index, layer in enumerate(layers)
+        for item in _lay_out_layer(*layer)
+    ]
+
+
+def _lay_out_layer(frame: Frame, spans: list[Span]) -> list[Paragraph | Grid]:
     items: list[Paragraph | Grid] = []
     for lines in regions(spans):
         found: list[Paragraph | Grid] = []
@@ -65,7 +74,7 @@ def _cells(line: list[Span]) -> list[Span]:
     for span in line:
         if len(line) > 1 and ".." in span.text.replace(" ", ""):
             span = _without_leader(span)
-        if not span.text:
+        if not span.text or _RULE.fullmatch(span.text):
             continue
         if not cells:
             cells.append(span)

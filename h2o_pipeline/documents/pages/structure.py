@@ -24,7 +24,7 @@ def outline_of(pages: Pages) -> Outline:
     paragraphs = [item for items in pages.values() for item in items if isinstance(item, Paragraph)]
     sizes: Counter[float] = Counter()
     for paragraph in paragraphs:
-        sizes[paragraph.size] += len(paragraph.text)
+        sizes[paragraph.size] += len(paragraph.text) if paragraph.size else 0
     body_size = max(sizes, key=sizes.__getitem__, default=0)
     mend = _word_mender(paragraphs)
     outline = Outline()
@@ -42,7 +42,7 @@ def outline_of(pages: Pages) -> Outline:
 
 def _is_heading(paragraph: Paragraph, body_size: float) -> bool:
     text = paragraph.text
-    stands_out = paragraph.size > 1.15 * body_size or (paragraph.bold and paragraph.size >= 0.95 * body_size)
+    stands_out = paragraph.size > 1.15 * body_size > 0 or (paragraph.bold and paragraph.size >= 0.95 * body_size)
     if not stands_out or len(text) > _LONGEST_HEADING or text.endswith((",", ";")) or text.startswith(("(", "•")):
         return False
     return sum(map(str.isalpha, text)) >= 2 and not (text.endswith(".") and text.count(" ") > 7)

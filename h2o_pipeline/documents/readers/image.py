@@ -28,7 +28,7 @@ def read(source: Source) -> Reading:
             if image.width * image.height > (most := source.limits.max_image_megapixels) * 1_000_000:
                 raise LimitError(f"{source.name} has more than {most:,} megapixels", "max_image_megapixels")
             if source.ocr:
-                pages[number] = lay_out(recognise(_as_shown(image)))
+                pages[number] = lay_out([recognise(_as_shown(image))])
                 source.progress(number, count)
     if not source.ocr:
         return Reading("", (), count, unread_pages=tuple(range(1, count + 1)))

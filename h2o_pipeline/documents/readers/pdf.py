@@ -77,12 +77,12 @@ def _read_page(document: PdfDocument, number: int, ocr: bool) -> list[Paragraph 
         text = "".join(span.text for _, spans in layers for span in spans)
         garbled = len(_MEANINGLESS.findall(text)) > 0.3 * len(text)
         if not garbled and (len(text) > _FULL_PAGE or not _has_scan(page, layers)):
-            return [item for layer in layers for item in lay_out(layer)]
+            return lay_out(layers)
         if not ocr:
             return None
         typed = [] if garbled else layers
-        scanned = lay_out(_recognise(page, typed))
-    items = [item for layer in typed for item in lay_out(layer)]
+        scanned = lay_out([_recognise(page, typed)])
+    items = lay_out(typed)
     above = [item for item in items if scanned and _top(item) < _top(scanned[0])]
     return [*above, *scanned, *(item for item in items if item not in above)]
 
