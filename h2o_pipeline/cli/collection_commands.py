@@ -1,0 +1,79 @@
+"""`collections`, `backup` and `restore`."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from h2o_pipeline.cli.library_options import counted, open_library
+from h2o_pipeline.cli.parsing import Command, report
+from h2o_pipeline.errors import SettingError
+from h2o_pipeline.settings import Settings
+
+if TYPE_CHECKING:
+    from h2o_pipeline.library import Library
+
+_NAMES_NEEDED = {"list": (), "create": ("NAME",), "rename": ("NAME", "NEW_NAME"), "delete": ("NAME",)}
+
+
+def _collections_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("action", nargs="?", default="list", choices=_NAMES_NEEDED)
+    parser.add_argument("names", nargs="*", metavar="NAME", help="the collection; for rename, then its new name")
+
+
+def _collections(arguments: argparse.Namespace, settings: Settings) -> int:
+    action, names = arguments.action, arguments.names
+    if len(names) != len(_NAMES_NEEDED[action]):
+        usage = " ".join(("h2o-pipeline collections", action, *_NAMES_NEEDED[action]))
+        raise SettingError(f"collections {action} was given {counted(len(names), 'name')}. Write `{usage}`.")
+    with open_library(settings) as library:
+        if action == "list":
+            for one in library.collections():
+                size = f"{counted(one.documents, 'document')}, {counted(one.passages, 'passage')}"
+                report(arguments, one.to_json(), f"{one.name}  ({size})")
+        else:
+            changes = {
+                "create": library.create_collection,
+                "rename": library.rename_collection,
+                "delete": library.delete_collection,
+            }
+            changes[action](*names)  # type: ignore[operator]
+            report(arguments, {"collection": names[-1], "status": f"{action}d"}, f"{action}d  {' to '.join(names)}")
+    return 0
+
+
+def _backup_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="the ZIP file to write")
+
+
+def _backup(arguments: argparse.Namespace, settings: Settings) -> int:
+    with open_library(settings) as library:
+        library.backup(arguments.file.expanduser())
+        _report_contents(arguments, library, "Saved {} to {}")
+    return 0
+
+
+def _restore_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="a file made by `backup`")
+    parser.add_argument("--replace", action="store_true", help="give up the documents that the backup lacks")
+
+
+def _restore(arguments: argparse.Namespace, settings: Settings) -> int:
+    with open_library(settings) as library:
+        library.restore(arguments.file.expanduser(), replace=arguments.replace)
+        _report_contents(arguments, library, "Restored {} from {}")
+    return 0
+
+
+def _report_contents(arguments: argparse.Namespace, library: "Library", sentence: str) -> None:
+    documents = sum(collection.documents for collection in library.collections())
+    plain = sentence.format(counted(documents, "document"), arguments.file)
+    report(arguments, {"file": str(arguments.file), "documents": documents}, plain)
+
+
+COMMANDS = (
+    Command(
+        "collections", "list, create, rename or delete collections", _collections, _collections_arguments, ("library",)
+    ),
+    Command("backup", "save the whole library in one file", _backup, _backup_arguments, ("library",)),
+    Command("restore", "make the library what it was at a backup", _restore, _restore_arguments, ("library",)),
+)

@@ -1,0 +1,27 @@
+"""What the library's commands share."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from h2o_pipeline.settings import DEFAULT_COLLECTION, Settings
+
+if TYPE_CHECKING:
+    from h2o_pipeline.library import Library
+
+
+def open_library(settings: Settings) -> "Library":
+    from h2o_pipeline.library import Library
+
+    return Library(settings.library, settings.limits)
+
+
+def add_collection_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--collection", default=DEFAULT_COLLECTION, metavar="NAME", help="default: %(default)s")
+
+
+def add_password_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--password", metavar="P", help="for locked files; it is not stored")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,154 @@
+"""A named set of documents: add to it, look into it, search it."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from h2o_pipeline.documents import Block, Chunk, download
+from h2o_pipeline.errors import DocumentError, SettingError
+from h2o_pipeline.library import catalog, jobs, keywords, names, search, sources
+from h2o_pipeline.library.folders import Folder
+from h2o_pipeline.library.model import DocumentInfo, Outcome, Passage
+from h2o_pipeline.library.parts import Parts
+from h2o_pipeline.library.sources import Source
+from h2o_pipeline.library.store import note_erasure
+
+if TYPE_CHECKING:
+    from langchain_core.retrievers import BaseRetriever
+
+    from h2o_pipeline.library.embedder import Embedder
+
+
+class Collection:
+    """Get one from `Library.collection`. It is thread-safe, and stays valid when the collection is renamed."""
+
+    def __init__(self, parts: Parts, collection_id: int) -> None:
+        self.id = collection_id
+        self._parts, self._store, self._database = parts, parts.store, parts.store.database
+
+    @property
+    def name(self) -> str:
+        with self._database.read() as db:
+            return str(catalog.collection(db, self.id)["name"])
+
+    @property
+    def embedder(self) -> "Embedder":
+        """LangChain `Embeddings`."""
+        return self._parts.indexer.embedder(self.id)
+
+    def add(self, path: Path | str, *, name: str | None = None, password: str | None = None) -> Outcome:
+        """Returns once the document is whole and on disk. New content from the same path replaces the old.
+
+        A fault of the file is a failed `Outcome`. One that no file would get past, such as a full disk, is raised.
+        """
+        path = Path(path)
+        return self._add(path, Source(names.printable(name or path.name), sources.location_of(path)), password)
+
+    def add_text(self, text: str, name: str = "Pasted text.txt") -> Outcome:
+        return self._add_bytes(text.encode(errors="replace"), Source(names.printable(name), None), None)
+
+    def add_url(self, url: str, *, name: str | None = None, password: str | None = None) -> Outcome:
+        """New content from the same address replaces the old. Only the library's owner should be offered this."""
+        try:
+            fetched = download(url, self._parts.limits)
+        except DocumentError as error:
+            return Outcome(names.printable(name or sources.without_login(url)), "failed", str(error))
+        source = Source(names.printable(name or fetched.name), sources.location_of_url(url))
+        return self._add_bytes(fetched.data, source, password)
+
+    def add_folder(self, folder: Path | str, *, password: str | None = None) -> Iterator[Outcome]:
+        """Adds each file as it is iterated over. Files of unknown kinds are skipped."""
+        return Folder(self._parts, self.id, Path(folder), password).add()
+
+    def sync(self, folder: Path | str, *, password: str | None = None) -> Iterator[Outcome]:
+        """Like `add_folder`, and also follows renames and removes the documents whose files are gone."""
+        return Folder(self._parts, self.id, Path(folder), password).sync()
+
+    def watch(
+        self, folder: Path | str, *, password: str | None = None, stop: threading.Event | None = None, every: float = 1
+    ) -> Iterator[Outcome]:
+        """Syncs, and then looks for changes `every` so many seconds until `stop` is set."""
+        return Folder(self._parts, self.id, Path(folder), password).watch(stop or threading.Event(), every)
+
+    def remove(self, *names: str) -> list[DocumentInfo]:
+        """Removes all of them, bytes included, or none if one is unknown. One call for many is much quicker."""
+        with self._database.write() as db:
+            rows = [catalog.document(db, self.id, name) for name in dict.fromkeys(names)]
+            for row in rows:
+                jobs.forget(db, row)
+                catalog.delete_document(db, row)
+            note_erasure(db)
+        self._store.erase()
+        return [catalog.describe(row) for row in rows]
+
+    def documents(self) -> list[DocumentInfo]:
+        with self._database.read() as db:
+            catalog.collection(db, self.id)
+            return catalog.documents(db, self.id)
+
+    def document(self, name: str) -> DocumentInfo:
+        with self._database.read() as db:
+            return catalog.describe(catalog.document(db, self.id, name))
+
+    def blocks(self, name: str) -> tuple[Block, ...]:
+        """The whole document as it was read, in order."""
+        with self._database.read() as db:
+            return catalog.blocks(db, catalog.document(db, self.id, name)["id"])
+
+    def tables(self, name: str) -> tuple[Block, ...]:
+        """The blocks that have typed cells in their `table`."""
+        return tuple(block for block in self.blocks(name) if block.table)
+
+    def passages(self, name: str) -> list[Chunk]:
+        """All that search can find in the document, in order."""
+        with self._database.read() as db:
+            return list(map(catalog.as_chunk, catalog.passages(db, catalog.document(db, self.id, name)["id"])))
+
+    def original(self, name: str) -> Path:
+        """The library's copy of the file, to be read only. It has no suffix, and goes when the document does."""
+        with self._database.read() as db:
+            return self._store.originals.path(catalog.document(db, self.id, name)["digest"])
+
+    def search(
+        self, query: str, k: int = 4, documents: Sequence[str] | None = None, *, keywords_only: bool = False
+    ) -> list[Passage]:
+        """The best `k` passages, best first, from `documents` if given. `keywords_only` needs no model."""
+        if k < 1:
+            raise SettingError(f"k is {k}. Ask for 1 passage or more.")
+        query = " ".join(map(names.printable, query.split()))
+        with self._database.read() as db:
+            catalog.collection(db, self.id)
+            among = None if documents is None else search.passages_in(db, self.id, documents)
+            anything = db.execute("SELECT 1 FROM documents WHERE collection_id = ?", (self.id,)).fetchone()
+        if not query or not anything or among == []:
+            return []
+        count = min(max(k, search.CANDIDATES), search.MOST_PASSAGES)
+        vector, nearest = None, []
+        if not keywords_only:
+            vector = self.embedder.query_vector(query)
+            if not self._parts.in_background.is_set():
+                self._parts.indexer.refresh(self.id)
+            nearest = self._parts.index.nearest(self.id, vector, count, among)
+        with self._database.read() as db:
+            catalog.collection(db, self.id)
+            if documents is not None:  # again, as a document may have been replaced meanwhile
+                among = search.passages_in(db, self.id, documents)
+            return search.fuse(db, keywords.search(db, self.id, query, count, among), nearest, vector, k)
+
+    def as_retriever(self, k: int = 4, documents: Sequence[str] | None = None) -> "BaseRetriever":
+        from h2o_pipeline.library.retriever import CollectionRetriever
+
+        return CollectionRetriever(search=partial(self.search, documents=documents), k=k)
+
+    def _add(self, path: Path, source: Source, password: str | None) -> Outcome:
+        outcome = self._parts.importer.add(self.id, path, source, password)
+        if outcome.status in ("added", "updated"):
+            self._parts.index.catch_up(self.id)
+        return outcome
+
+    def _add_bytes(self, data: bytes, source: Source, password: str | None) -> Outcome:
+        with self._store.writing(), self._store.workspace.scratch() as scratch:
+            (scratch / "content").write_bytes(data)
+            return self._add(scratch / "content", source, password)

@@ -1,0 +1,179 @@
+"""A sentence-transformers model as LangChain `Embeddings`, run by transformers. Vectors have length 1.
+
+Counting tokens needs only the tokenizer; torch is loaded with the first vector. Calls share no lock, so a question
+never waits for an import's batch.
+"""
+
+import hashlib
+import json
+import re
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from langchain_core.embeddings import Embeddings
+from tokenizers import Tokenizer
+
+from h2o_pipeline import hub
+from h2o_pipeline.errors import ModelError, first_line
+
+_BATCH_TOKENS = 2048  # larger batches fall out of the CPU's caches, and are slower
+_LONGEST = 512
+_KNOWN_MODULES = ("Transformer", "Pooling", "Normalize")
+# Each takes hidden states [batch, tokens, width] and a mask [batch, tokens, 1]. Scale is lost in normalising.
+_POOLINGS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+    "cls": lambda states, mask: states[:, 0],
+    "max": lambda states, mask: np.where(mask, states, -np.inf).max(axis=1),
+    "mean": lambda states, mask: (states * mask).sum(axis=1),
+    "weightedmean": lambda states, mask: (states * mask * mask.cumsum(axis=1)).sum(axis=1),
+    "lasttoken": lambda states, mask: states[np.arange(len(states)), mask.sum(axis=(1, 2)) - 1],
+}
+
+
+class Embedder(Embeddings):
+    def __init__(self, model: str) -> None:
+        self._folder = hub.fetch(model)
+        self.name = str(self._folder) if Path(model).expanduser().is_dir() else model
+        self._model: Any = None
+        self._loading = threading.Lock()
+        try:
+            self._describe()
+        except Exception as error:  # tokenizers raises plain Exception
+            raise self._unusable(error) from error
+
+    def count_tokens(self, text: str) -> int:
+        return len(self._counter.encode(text, add_special_tokens=False))
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        return list(self.passage_vectors(texts).tolist())
+
+    def embed_query(self, text: str) -> list[float]:
+        return list(self.query_vector(text).tolist())
+
+    def passage_vectors(self, texts: Sequence[str]) -> np.ndarray:
+        return self._vectors([self._passage_prefix + text for text in texts])
+
+    def query_vector(self, text: str) -> np.ndarray:
+        return np.asarray(self._vectors([self._query_prefix + text])[0])
+
+    def load(self) -> None:
+        """Loads the weights now, not at the first vector."""
+        with self._loading:
+            if self._model is None:
+                try:
+                    self._model = _load_quietly(self._folder)
+                except Exception as error:
+                    raise self._unusable(error) from error
+
+    def _describe(self) -> None:
+        config, weights = self._json("config.json"), sorted(self._folder.glob("*.safetensors"))
+        if not config or not weights or not (self._folder / "tokenizer.json").exists():
+            raise ValueError("it needs config.json, tokenizer.json and safetensors weights")
+        modules = {module["type"].rpartition(".")[2]: module["path"] for module in self._json("modules.json")}
+        if unknown := modules.keys() - _KNOWN_MODULES:
+            raise ValueError(f"its {min(unknown)} module is not supported")
+        pooling = _pooling_mode(self._json(f"{modules.get('Pooling', '1_Pooling')}/config.json"))
+        self._pool = _POOLINGS[pooling]
+
+        prompts = self._json("config_sentence_transformers.json").get("prompts") or {}
+        if not any(prompts.values()) and re.search(r"\be5-(small|base|large)", f"{self.name} {config}".lower()):
+            prompts = {"query": "query: ", "passage": "passage: "}  # e5 says so only in its model card
+        self._query_prefix = prompts.get("query") or ""
+        self._passage_prefix = prompts.get("document") or prompts.get("passage") or ""
+
+        vocabulary = (self._folder / "tokenizer.json").read_text(encoding="utf-8")
+        self._counter, self._tokenizer = Tokenizer.from_str(vocabulary), Tokenizer.from_str(vocabulary)
+        longest = self._json("sentence_bert_config.json").get("max_seq_length") or min(
+            self._json("tokenizer_config.json").get("model_max_length", _LONGEST),
+            config.get("max_position_embeddings", _LONGEST),
+            _LONGEST,
+        )
+        self._counter.no_padding()
+        self._counter.no_truncation()
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(longest)
+        self._padding = config.get("pad_token_id") or 0
+        self.max_tokens: int = min(longest, _LONGEST) - len(self._counter.encode(self._passage_prefix))
+        self.chunking = _hash(vocabulary, self.max_tokens)
+        """Equal for embedders whose passages can be the same."""
+        self.fingerprint = _hash(self.chunking, pooling, self._passage_prefix, *map(_sample, weights))
+        """Equal for embedders whose vectors are the same, whatever their names."""
+
+    def _vectors(self, texts: list[str]) -> np.ndarray:
+        import torch
+
+        self.load()
+        rows = [encoding.ids or [self._padding] for encoding in map(self._tokenizer.encode, texts)]
+        vectors = np.empty((len(rows), self._model.config.hidden_size), np.float32)
+        for batch in _batches([len(row) for row in rows]):
+            lengths = np.array([len(rows[index]) for index in batch])
+            mask = np.arange(lengths.max()) < lengths[:, None]
+            ids = np.full(mask.shape, self._padding)
+            ids[mask] = [token for index in batch for token in rows[index]]
+            with torch.inference_mode():
+                output = self._model(input_ids=torch.from_numpy(ids), attention_mask=torch.from_numpy(mask).long())
+            vectors[batch] = self._pool(output.last_hidden_state.numpy(), mask[:, :, None])
+        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12))
+
+    def _json(self, name: str) -> Any:
+        path = self._folder / name
+        return json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+
+    def _unusable(self, error: Exception) -> ModelError:
+        return ModelError(
+            f"{self.name} cannot be used as the embedder ({first_line(error)}). "
+            "Name a sentence-transformers model with --embedder."
+        )
+
+
+def _load_quietly(folder: Path) -> Any:
+    import torch
+    from transformers import AutoModel
+    from transformers.utils import logging
+
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        return AutoModel.from_pretrained(folder, dtype=torch.float32, local_files_only=True, trust_remote_code=False)
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()
+
+
+def _pooling_mode(config: dict[str, Any]) -> str:
+    flags = [key.removeprefix("pooling_mode_") for key, on in config.items() if key.startswith("pooling_mode_") and on]
+    modes = [flag.partition("_")[0] for flag in flags] or [config.get("pooling_mode", "mean")]
+    if len(modes) > 1 or modes[0] not in _POOLINGS:
+        raise ValueError(f"its pooling, {' and '.join(modes)}, is not supported")
+    return str(modes[0])
+
+
+def _batches(lengths: list[int]) -> Iterator[list[int]]:
+    """Indices in groups of like length, which wastes little on padding."""
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batch and (len(batch) + 1) * lengths[index] > _BATCH_TOKENS:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch
+
+
+def _sample(weights: Path) -> bytes:
+    """Enough of a large file to tell two models apart."""
+    size, pieces = weights.stat().st_size, []
+    with weights.open("rb") as file:
+        for part in range(64):
+            file.seek(size * part // 64)
+            pieces.append(file.read(1024))
+    return b"".join(pieces)
+
+
+def _hash(*parts: str | int | bytes) -> str:
+    encoded = (part if isinstance(part, bytes) else str(part).encode() for part in parts)
+    return hashlib.sha256(b"\0".join(encoded)).hexdigest()[:32]

@@ -1,0 +1,166 @@
+"""Imports in the background, for a server. They survive a restart, and passwords stay in memory.
+
+Text and OCR each have a thread, so that a short note never waits for a long scan. A third follows the work of other
+processes and a change of embedder.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from h2o_pipeline.errors import H2OError, LibraryError, PasswordError
+from h2o_pipeline.library import catalog, jobs, names
+from h2o_pipeline.library.collection import Collection
+from h2o_pipeline.library.model import Job
+from h2o_pipeline.library.parts import Parts
+from h2o_pipeline.library.sources import Source
+from h2o_pipeline.library.store import note_erasure
+from h2o_pipeline.progress import log
+
+_POLL_SECONDS = 1.0
+_RETRY_SECONDS = 30.0
+
+
+class Imports:
+    def __init__(self, parts: Parts, open_collection: Callable[[str], Collection]) -> None:
+        self._parts, self._store, self._open_collection = parts, parts.store, open_collection
+        self._passwords: dict[str, str | None] = {}
+        self._threads: dict[threading.Thread, threading.Event] = {}  # each with the event that wakes it
+        self._lock = threading.Lock()
+
+    def start(self) -> None:
+        """Starts the threads, which take up whatever was left unfinished. It returns at once."""
+        with self._lock:
+            if self._threads or self._parts.closing.is_set():
+                return
+            self._parts.in_background.set()
+            duties = {"text": partial(self._import_next, False), "ocr": partial(self._import_next, True)}
+            for name, duty in (duties | {"upkeep": self._keep_up}).items():
+                wake = threading.Event()
+                thread = threading.Thread(target=self._repeat, args=(duty, wake), name=f"library-{name}", daemon=True)
+                self._threads[thread] = wake
+                thread.start()
+
+    def submit(
+        self, collection: Collection | str, path: Path | str, *, name: str | None = None, password: str | None = None
+    ) -> str:
+        """Queues an upload and returns its job's id. `path` may be deleted as soon as this returns.
+
+        Raises `DocumentError` for a file that cannot be opened or is too large; other faults show in the job.
+        """
+        target = self._open_collection(collection) if isinstance(collection, str) else collection
+        path, importer = Path(path), self._parts.importer
+        source = Source(names.printable(name or path.name), None)
+        known = importer.recognise(target.id, source, digest := importer.identify(path, source))
+        if known:
+            with self._store.database.write() as db:
+                job_id = jobs.enter(db, target.id, source, digest, self._store.workspace.living())
+                jobs.finish(db, job_id, known)
+            return job_id
+        return self._queue(importer.enter(target.id, path, source, "running"), password)
+
+    def jobs(self, collection: Collection | str | None = None) -> list[Job]:
+        """Unfinished and recent imports, oldest first, those of other processes too."""
+        name = collection.name if isinstance(collection, Collection) else collection
+        with self._store.database.read() as db:
+            return jobs.describe(db) if name is None else jobs.describe(db, "c.name = ?", name)
+
+    def job(self, job_id: str) -> Job:
+        with self._store.database.read() as db:
+            return jobs.get(db, job_id)
+
+    def wait(self, job_id: str, timeout: float = float("inf")) -> Job:
+        """The job once it is no longer active, or as it is after `timeout` seconds."""
+        deadline = time.monotonic() + timeout
+        while (job := self.job(job_id)).active and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return job
+
+    def unlock(self, job_id: str, password: str) -> None:
+        """Tries a locked import again."""
+        if (job := self.job(job_id)).state != "locked":
+            raise LibraryError(f"{job.document} is not waiting for a password. Add it again if its import has ended.")
+        self._queue(job_id, password)
+
+    def cancel(self, job_id: str) -> bool:
+        """Stops an import and takes back what it had stored. False if it had already ended."""
+        with self._store.database.write() as db:
+            jobs.get(db, job_id)
+            if cancelled := jobs.abandon(db, job_id, "cancelled"):
+                note_erasure(db)
+        self._passwords.pop(job_id, None)
+        self._store.erase()
+        return cancelled
+
+    def dismiss(self, job_id: str) -> None:
+        """Takes an import off the list, cancelling it if need be. A finished document stays."""
+        with self._store.database.write() as db:
+            if jobs.get(db, job_id).state != "done":
+                note_erasure(db)
+            jobs.delete(db, job_id)
+        self._passwords.pop(job_id, None)
+        self._store.erase()
+
+    def join(self) -> None:
+        """Waits for the threads to notice that the library is closing."""
+        self._wake()
+        for thread in list(self._threads):
+            thread.join()
+
+    def _queue(self, job_id: str, password: str | None) -> str:
+        self._passwords[job_id] = password  # before a thread can take the job
+        with self._store.database.write() as db:
+            jobs.assign(db, job_id, "queued", self._store.workspace.id)
+        self.start()
+        self._wake()
+        return job_id
+
+    def _wake(self) -> None:
+        with self._lock:
+            for wake in self._threads.values():
+                wake.set()
+
+    def _repeat(self, duty: Callable[[], bool], wake: threading.Event) -> None:
+        """`duty` says whether it found work."""
+        while not self._parts.closing.is_set():
+            wake.clear()
+            try:
+                pause = 0.0 if duty() else _POLL_SECONDS
+            except catalog.NotFoundError:
+                pause = _POLL_SECONDS  # a collection was deleted under it
+            except Exception as error:
+                log.warning("%s", error, exc_info=not isinstance(error, H2OError))
+                pause = _RETRY_SECONDS
+            if not self._parts.closing.is_set():
+                wake.wait(pause)
+
+    def _import_next(self, ocr: bool) -> bool:
+        workspace, database = self._store.workspace, self._store.database
+        with database.read() as db:
+            if not jobs.next_waiting(db, workspace.id, workspace.living(), ocr):
+                return False
+        with database.write() as db:
+            if not (job_id := jobs.next_waiting(db, workspace.id, workspace.living(), ocr)):
+                return False
+            jobs.assign(db, job_id, "running", workspace.id)
+        try:
+            if self._parts.importer.work(job_id, self._passwords.get(job_id), ocr):
+                self._passwords.pop(job_id, None)
+        except PasswordError:
+            pass  # the job says so, and waits
+        except H2OError:
+            self._passwords.pop(job_id, None)  # the job has the message, and logs keep no names of documents
+        self._wake()
+        return True
+
+    def _keep_up(self) -> bool:
+        stopped = self._parts.closing.is_set
+        with self._store.database.read() as db:
+            in_use = db.execute("SELECT id FROM collections WHERE embedder IS NOT NULL").fetchall()
+        for (collection_id,) in in_use:
+            self._parts.indexer.embedder(collection_id)
+            self._parts.indexer.refresh(collection_id, stopped)
+            self._parts.index.catch_up(collection_id, stopped)
+        return False

@@ -1,0 +1,148 @@
+"""The keyword index: an FTS5 table for each collection, ranked by BM25.
+
+English is stemmed, accents and case are ignored, and scripts without spaces are matched by pairs of characters. A
+query reaches FTS5 only as quoted words, so nothing that a user types is syntax.
+"""
+
+import re
+import sqlite3
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+from h2o_pipeline.library.database import IN_LIST, as_list
+
+# Thai and Lao, Myanmar, Khmer, kana, Han and Hangul.
+_UNSPACED = re.compile(
+    "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f])"
+)
+_QUESTION_WORDS = re.compile(
+    "a|about|an|and|are|as|at|be|by|can|did|do|does|for|from|had|has|have|how|i|in|is|it|its|many|me|much|my|of|on|or"
+    "|s|that|the|their|there|this|to|was|were|what|when|where|which|who|whom|whose|why|with"
+)
+_MOST_TERMS = 64
+_MOST_MATCHES = 15_000  # BM25 scores every match, so in a large collection the commonest words are left out
+
+
+@dataclass(frozen=True)
+class KeywordHits:
+    """By passage id."""
+
+    scores: dict[int, float]
+    identifiers: dict[int, float]  # the share of the query's rare identifiers, such as INV-0042, that it holds
+
+
+def create(db: sqlite3.Connection, collection_id: int) -> None:
+    db.execute(
+        f"CREATE VIRTUAL TABLE {_table(collection_id)} USING fts5(name, context, text, "
+        """tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* M* Co'")"""
+    )
+
+
+def drop(db: sqlite3.Connection, collection_id: int) -> None:
+    db.execute(f"DROP TABLE {_table(collection_id)}")
+
+
+def index(db: sqlite3.Connection, collection_id: int, document_id: int) -> None:
+    rows = db.execute(
+        "SELECT p.id, d.name, p.context, p.text FROM passages p JOIN documents d ON d.id = p.document_id "
+        "WHERE d.id = ?",
+        (document_id,),
+    )
+    db.executemany(
+        f"INSERT INTO {_table(collection_id)} (rowid, name, context, text) VALUES (?, ?, ?, ?)",
+        [(passage_id, *map(_normal, texts)) for passage_id, *texts in rows],
+    )
+
+
+def unindex(db: sqlite3.Connection, collection_id: int, document_id: int) -> None:
+    db.execute(
+        f"DELETE FROM {_table(collection_id)} WHERE rowid IN (SELECT id FROM passages WHERE document_id = ?)",
+        (document_id,),
+    )
+
+
+def purge(db: sqlite3.Connection, collection_id: int) -> None:
+    """FTS5 keeps the words of deleted rows until their segments are merged."""
+    table = _table(collection_id)
+    db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
+
+
+def search(
+    db: sqlite3.Connection, collection_id: int, query: str, count: int, among: Sequence[int] | None
+) -> KeywordHits:
+    """The best `count` passages, and those with a rare identifier. `among` limits it to some passages."""
+    table = _table(collection_id)
+    # The + keeps SQLite from running the whole match once for each listed row.
+    scope, chosen = ("", ()) if among is None else (f"AND +rowid {IN_LIST}", (as_list(among),))
+
+    def best(match: str) -> dict[int, float]:
+        ranked = f"SELECT rowid, -bm25({table}) AS score FROM {table}(?) WHERE 1 {scope} ORDER BY score DESC LIMIT ?"
+        return dict(db.execute(ranked, (match, *chosen, count)).fetchall())
+
+    def frequency(term: str) -> int:
+        matches = f"SELECT count(*) FROM (SELECT 1 FROM {table}(?) LIMIT {_MOST_MATCHES})"
+        return int(db.execute(matches, (term,)).fetchone()[0])
+
+    words, identifiers = _terms(query)
+    frequencies = {term: found for term in (*identifiers, *words) if (found := frequency(term))}
+    if not frequencies:
+        return KeywordHits({}, {})
+    affordable = _rarest(frequencies)
+    scores = best(" OR ".join(affordable) if affordable else " AND ".join(frequencies))
+    if not scores and len(affordable) < len(frequencies):
+        scores = best(" OR ".join(frequencies))
+    rare = [term for term in identifiers if 0 < frequencies.get(term, 0) <= count]
+    shares: dict[int, float] = {}
+    for term in rare:
+        for passage_id in best(term):
+            shares[passage_id] = shares.get(passage_id, 0.0) + 1 / len(rare)
+    return KeywordHits(scores, shares)
+
+
+def _table(collection_id: int) -> str:
+    return f"keywords_{collection_id:d}"
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def _normal(text: str) -> str:
+    return text if text.isascii() else _UNSPACED.sub(r" \1 ", _fold(text))
+
+
+def _terms(query: str) -> tuple[list[str], list[str]]:
+    """FTS5 phrases for the query's words, and for its identifiers: codes with digits, and joined names."""
+    words: list[str] = []
+    identifiers: list[str] = []
+    for unspaced, characters in groupby(_fold(query), lambda character: bool(_UNSPACED.match(character))):
+        run = "".join(characters)
+        if unspaced:
+            words += [*map(" ".join, pairwise(run)), *run]
+            continue
+        for token in run.split():
+            parts = ["".join(part) for inside, part in groupby(token, _is_word_character) if inside]
+            words += parts
+            if re.search(r"\d\w*[-/.:]\w|[^\W\d][-/]?\d|\d{5}|\w[_@]\w|\w\w\.\w\w", token):
+                identifiers.append(" ".join(parts))
+    telling = [word for word in words if not _QUESTION_WORDS.fullmatch(word)]
+    return _quoted(telling or words), _quoted(identifiers)
+
+
+def _is_word_character(character: str) -> bool:
+    return unicodedata.category(character)[0] in "LNM"
+
+
+def _quoted(phrases: list[str]) -> list[str]:
+    return [f'"{phrase}"' for phrase in dict.fromkeys(phrases)][:_MOST_TERMS]
+
+
+def _rarest(frequencies: dict[str, int]) -> list[str]:
+    terms, matches = [], 0
+    for term in sorted(frequencies, key=frequencies.__getitem__):
+        matches += frequencies[term]
+        if matches < _MOST_MATCHES:
+            terms.append(term)
+    return terms
