@@ -30,6 +30,10 @@ class OutOfMemoryError(H2OError, MemoryError):
     """The model or the request needs more memory than there is."""
 
 
+class SessionError(H2OError, AssertionError):
+    """A session cannot take another turn. LMDeploy's callers catch `AssertionError` for this."""
+
+
 class DocumentError(H2OError):
     """A file cannot be read, holds no text, or is past a limit."""
 
@@ -65,6 +69,14 @@ def writing_to(folder: Path | str) -> Iterator[None]:
         if is_disk_full(error):
             raise DiskFullError(folder) from error
         raise
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch, IREE and the system each have their own words for it."""
+    if isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno == errno.ENOMEM):
+        return True
+    signs = ("out of memory", "out_of_memory", "allocate memory", "resource_exhausted", "bad_alloc")
+    return isinstance(error, RuntimeError | OSError) and any(words in str(error).lower() for words in signs)
 
 
 def first_line(error: BaseException) -> str:

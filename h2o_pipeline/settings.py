@@ -37,6 +37,7 @@ class ModelSettings:
     backend: str = _setting("auto", "what runs the model", BACKENDS)
     precision: str = _setting("int8", "how the compiled backends store weights", PRECISIONS)
     device: str = _setting("auto", "auto, cpu, cuda, cuda:N, vulkan or metal")
+    device_map: str = _setting("", "how the torch backend spreads a model over GPUs: auto, balanced or sequential")
     group_size: int = _setting(0, "weights that share a scale at int4 and int8; 0 picks it by precision")
     context_length: int = _setting(0, "tokens in a prompt and its answer; 0 is the model's own, up to 8192")
     contexts: int = _setting(2, "requests that run at once; more wait their turn", least=1)

@@ -1,0 +1,71 @@
+"""A job for the compiler, and the parts that the tuned and the exported kind of job share."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import xxhash
+
+from h2o_pipeline.compiler.checkpoint import Checkpoint
+from h2o_pipeline.compiler.manifest import MLIR, PROGRAM, Recipe, checksum
+from h2o_pipeline.compiler.quantise import WeightFormat
+from h2o_pipeline.errors import ModelError, first_line, is_disk_full
+
+CPU_FLAGS = ("--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu")
+
+
+@dataclass(frozen=True)
+class Build:
+    model: str
+    recipe: Recipe
+    flags: Sequence[str]
+    write_source: Callable[[Path], None]  # puts the MLIR and the weights into a folder
+
+    def compile(self, folder: Path) -> None:
+        import iree.compiler
+
+        try:
+            iree.compiler.compile_file(str(folder / MLIR), output_file=str(folder / PROGRAM), extra_args=self.flags)
+        except iree.compiler.CompilerToolError as error:
+            if is_disk_full(error):
+                raise
+            cause = next((line for line in str(error).splitlines() if "error:" in line), first_line(error))
+            cause = cause.rpartition("error:")[2].strip()[:200]
+            raise ModelError(f"IREE could not compile {self.model} ({cause}). Use --backend torch.") from error
+
+
+def make_recipe(
+    checkpoint: Checkpoint, format: WeightFormat, flags: Sequence[str], cache_folder: Path, target: str, **source: str
+) -> Recipe:
+    return Recipe(
+        source={
+            "revision": checkpoint.commit or _folder_revision(checkpoint, cache_folder),
+            "precision": format.precision,
+            "group": str(format.group),
+            "emitter": _emitter_version(),
+            **source,
+        },
+        target={"name": target, "flags": " ".join(flags), "compiler": version("iree-base-compiler")},
+    )
+
+
+@cache
+def _emitter_version() -> str:
+    sources = sorted(Path(__file__).parent.rglob("*.py"), key=Path.as_posix)
+    return xxhash.xxh3_128_hexdigest("".join(path.read_text(encoding="utf-8") for path in sources).encode())
+
+
+def _folder_revision(checkpoint: Checkpoint, cache_folder: Path) -> str:
+    """A hash of the content, so a bundle fits a copy of the folder too. It is kept until a file changes."""
+    files = [checkpoint.folder / "config.json", *sorted(checkpoint.folder.glob("*.py")), *checkpoint.weight_files]
+    stats = [(str(path), (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path in files]
+    note = cache_folder / "revisions" / xxhash.xxh3_128_hexdigest(json.dumps(stats).encode())
+    if note.exists() and len(revision := note.read_text(errors="replace")) == 32:
+        return revision
+    revision = xxhash.xxh3_128_hexdigest("".join(map(checksum, files)).encode())
+    note.parent.mkdir(parents=True, exist_ok=True)
+    note.write_text(revision)
+    return revision

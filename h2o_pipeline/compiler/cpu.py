@@ -1,0 +1,66 @@
+"""The instruction sets that the kernels are written for, and which of them this machine has."""
+
+import platform
+from dataclasses import dataclass
+
+import torch
+
+from h2o_pipeline.errors import SettingError
+
+
+@dataclass(frozen=True)
+class Cpu:
+    name: str
+    lanes: int  # 32-bit numbers in a register
+    panel: int  # outputs that a kernel sums at once: as many as stay in registers for four rows
+    features: tuple[str, ...] = ()  # in LLVM's spelling
+    machine: str = "x86_64"
+
+    @property
+    def has_vnni(self) -> bool:
+        return "avx512vnni" in self.features or "avxvnni" in self.features
+
+    @property
+    def compiler_flags(self) -> list[str]:
+        features = ",".join(f"+{feature}" for feature in self.features)
+        return [
+            f"--iree-llvmcpu-target-triple={self.machine}-unknown-unknown-eabi-elf",
+            "--iree-llvmcpu-target-cpu=generic",
+            f"--iree-llvmcpu-target-cpu-features={features}",
+        ]
+
+
+HOST_MACHINE = {"amd64": "x86_64", "arm64": "aarch64"}.get(platform.machine().lower(), platform.machine().lower())
+_AVX2 = ("avx", "avx2", "fma", "f16c")
+_AVX512 = (*_AVX2, "avx512f", "avx512bw", "avx512dq", "avx512vl")
+
+# Fastest first.
+CPUS = {
+    cpu.name: cpu
+    for cpu in (
+        Cpu("avx512_vnni", lanes=16, panel=64, features=(*_AVX512, "avx512vnni")),
+        Cpu("avx512", lanes=16, panel=64, features=_AVX512),
+        Cpu("avx_vnni", lanes=8, panel=16, features=(*_AVX2, "avxvnni")),
+        Cpu("avx2", lanes=8, panel=16, features=_AVX2),
+        Cpu("portable", lanes=4, panel=16, machine=HOST_MACHINE),
+    )
+}
+
+
+def runs_here(cpu: Cpu) -> bool:
+    present = {name.replace("_", "") for name, value in torch.cpu.get_capabilities().items() if value is True}
+    if "fma3" in present:
+        present.add("fma")
+    return cpu.machine == HOST_MACHINE and present.issuperset(cpu.features)
+
+
+def choose_cpu(name: str = "auto", *, to_run: bool = True) -> Cpu:
+    """The fastest variant that this machine runs, or the named one. `to_run=False` allows another machine's."""
+    usable = [cpu for cpu in CPUS.values() if runs_here(cpu)]
+    if name == "auto":
+        return usable[0]
+    if name not in CPUS:
+        raise SettingError(f"There is no CPU variant {name!r}. Use auto, or one of {', '.join(CPUS)}.")
+    if to_run and CPUS[name] not in usable:
+        raise SettingError(f"This CPU cannot run the {name} kernels. Use {', '.join(cpu.name for cpu in usable)}.")
+    return CPUS[name]

@@ -1,0 +1,151 @@
+"""The job that exports any causal model with `torch.export`: `[1,400]` ids and mask to the last token's logits.
+
+The model is traced with empty weights, and the real ones are converted one at a time, so it is never all in memory.
+"""
+
+import inspect
+from collections.abc import Iterator
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+
+import torch
+from torch import nn
+from transformers import AutoModelForCausalLM, PreTrainedModel
+from transformers.initialization import no_init_weights
+
+from h2o_pipeline.compiler import WINDOW
+from h2o_pipeline.compiler.archives import write_archives
+from h2o_pipeline.compiler.build import CPU_FLAGS, Build, make_recipe
+from h2o_pipeline.compiler.checkpoint import Checkpoint, max_context
+from h2o_pipeline.compiler.cpu import Cpu
+from h2o_pipeline.compiler.export_layers import Compact, compact_form
+from h2o_pipeline.compiler.manifest import MLIR
+from h2o_pipeline.compiler.program import PARAMETER_SCOPE
+from h2o_pipeline.compiler.quantise import WeightFormat
+from h2o_pipeline.errors import UnsupportedModelError, first_line
+from h2o_pipeline.progress import counted, step
+
+GPU_FLAGS = {
+    # IREE has no newer CUDA target. The driver recompiles this code for newer cards.
+    "cuda": ("--iree-hal-target-device=cuda", "--iree-cuda-target=sm_80"),
+    "vulkan": ("--iree-hal-target-device=vulkan",),
+    "metal": ("--iree-hal-target-device=metal", "--iree-metal-compile-to-metallib=false"),
+}
+# Hoisting would widen every quantised weight once at load, and keep the floats.
+_FLAGS = ("--iree-opt-const-expr-hoisting=false", "--iree-opt-const-eval=false")
+
+
+def exported_build(checkpoint: Checkpoint, format: WeightFormat, target: Cpu | str, cache_folder: Path) -> Build:
+    """`target` is a CPU, or one of `GPU_FLAGS`."""
+    if getattr(checkpoint.config, "quantization_config", None):
+        raise UnsupportedModelError(f"{checkpoint.name} is already quantised. Name the original float model.")
+    name = target if isinstance(target, str) else target.name
+    flags = (*_FLAGS, *(GPU_FLAGS[target] if isinstance(target, str) else (*CPU_FLAGS, *target.compiler_flags)))
+    tools = " ".join(version(tool).partition("+")[0] for tool in ("torch", "transformers", "iree-turbine"))
+    recipe = make_recipe(checkpoint, format, flags, cache_folder, name, backend="exported", tools=tools)
+    return Build(checkpoint.name, recipe, flags, lambda folder: _write_source(checkpoint, format, folder))
+
+
+class _LastLogits(nn.Module):
+    def __init__(self, model: PreTrainedModel, length: int) -> None:
+        super().__init__()
+        self.model, self.length = model, length
+
+    def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
+        # With the padding moved to the right, a causal model needs neither a mask nor position ids. That is why this
+        # works whatever way the model encodes positions.
+        count = attention_mask.sum(dim=1)
+        ids = input_ids.index_select(1, (torch.arange(self.length) + (WINDOW - count)).clamp(max=WINDOW - 1))
+        if "logits_to_keep" in inspect.signature(self.model.forward).parameters:
+            return self.model(input_ids=ids, use_cache=False, logits_to_keep=count - 1).logits[:, 0]
+        return self.model(input_ids=ids, use_cache=False).logits.index_select(1, count - 1)[:, 0]
+
+
+class _FloatWeights:
+    """The checkpoint's tensors by the names that the model has for them."""
+
+    def __init__(self, checkpoint: Checkpoint, model: PreTrainedModel) -> None:
+        self._checkpoint, self._prefix = checkpoint, f"{model.base_model_prefix}."
+        self._shapes = {name: tensor.shape for name, tensor in model.state_dict().items()}
+        self._tied = dict(model.all_tied_weights_keys)
+
+    def __getitem__(self, name: str) -> torch.Tensor:
+        source = self._tied.get(name, name)
+        for stored in (source, source.removeprefix(self._prefix)):
+            if stored in self._checkpoint and (tensor := self._checkpoint.tensor(stored)).shape == self._shapes[name]:
+                return tensor
+        return self._as_transformers_loads_them[name]
+
+    @cached_property
+    def _as_transformers_loads_them(self) -> dict[str, torch.Tensor]:
+        """For models whose tensors transformers renames or fuses as it loads them."""
+        return self._checkpoint.load_model(dtype="auto").state_dict()
+
+
+def _write_source(checkpoint: Checkpoint, format: WeightFormat, folder: Path) -> None:
+    checkpoint.download_weights()
+    with step(f"Exporting {checkpoint.name}"):
+        try:
+            model = _empty_model(checkpoint)
+            weights = _FloatWeights(checkpoint, model)
+            _make_compact(model, format)
+            program = _trace(model, min(WINDOW, max_context(checkpoint.config)))
+        except MemoryError:
+            raise
+        except Exception as error:  # tracing runs the model's own code
+            message = f"{checkpoint.name} cannot be exported ({first_line(error)[:200]}). Use --backend torch."
+            raise UnsupportedModelError(message) from error
+        (folder / MLIR).write_text(program, encoding="utf-8")
+    write_archives(_stored_tensors(model, weights, format), folder)
+
+
+def _empty_model(checkpoint: Checkpoint) -> PreTrainedModel:
+    with no_init_weights():
+        model = AutoModelForCausalLM.from_config(
+            checkpoint.config,
+            dtype=torch.float32,
+            attn_implementation="eager",
+            trust_remote_code=checkpoint.trust_remote_code,
+        )
+    model.tie_weights()
+    return model.eval().requires_grad_(False)
+
+
+def _make_compact(model: PreTrainedModel, format: WeightFormat) -> None:
+    head = model.get_output_embeddings()
+    for name, layer in list(model.named_modules()):
+        if compact := compact_form(layer, format.for_vocabulary if layer is head else format):
+            model.set_submodule(name, compact)
+
+
+def _external_tensors(model: PreTrainedModel) -> dict[str, torch.Tensor]:
+    """A tied tensor is listed once."""
+    by_identity = {id(tensor): (name, tensor) for name, tensor in reversed(model.state_dict(keep_vars=True).items())}
+    return dict(reversed(by_identity.values()))
+
+
+def _trace(model: PreTrainedModel, length: int) -> str:
+    from iree.turbine import aot
+
+    for name, tensor in _external_tensors(model).items():
+        aot.ExternalTensorTrait(external_scope=PARAMETER_SCOPE, external_name=name).set(tensor)
+    example = tuple(torch.ones(1, WINDOW, dtype=torch.int64) for _ in range(2))
+    traced = torch.export.export(_LastLogits(model, length), example, strict=False)
+    return str(aot.export(traced, function_name="forward").mlir_module)
+
+
+def _stored_tensors(
+    model: PreTrainedModel, weights: _FloatWeights, format: WeightFormat
+) -> Iterator[tuple[str, torch.Tensor]]:
+    done: set[str] = set()
+    for name, empty in counted(list(_external_tensors(model).items()), f"Converting the weights to {format.precision}"):
+        owner, _, attribute = name.rpartition(".")
+        layer = model.get_submodule(owner)
+        if not isinstance(layer, Compact) or attribute == "bias":
+            yield name, weights[name].to(empty.dtype)
+        elif owner not in done:
+            done.add(owner)
+            weight = weights[f"{owner}.weight"]
+            for attribute, tensor in layer.stored(weight.T if layer.transposed else weight).items():
+                yield f"{owner}.{attribute}", tensor

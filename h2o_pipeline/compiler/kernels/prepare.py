@@ -1,0 +1,122 @@
+"""Gets rows ready for a matrix product: a norm or an activation function and then, for integer weights, rounding.
+
+Doing both in one kernel saves a pass over memory and a wait for all the cores.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from h2o_pipeline.compiler.kernels.common import Target, mix, read_header
+from h2o_pipeline.compiler.mlir import Buffer, Kernel, Value
+
+# Adding and subtracting this leaves a float rounded to a whole number, with no call to a maths library.
+_ROUNDER = 1.5 * 2**23
+
+
+@dataclass(frozen=True)
+class Row:
+    """One row of the input, read a group at a time."""
+
+    k: Kernel
+    x: Buffer
+    start: Value
+    width: int
+    padded_width: int
+    group: int
+    epsilon: float
+
+    def read(self, at: Value) -> Value:
+        return self.x.load(self.start + at, self.group)
+
+    def total(self, term: Callable[[Value], Value]) -> Value:
+        total = self.k.variable(self.k.constant(0, "f32", self.group))
+        for at in self.k.range(0, self.padded_width, self.group):
+            total.value += term(self.read(at))
+        return total.value.sum()
+
+
+Reader = Callable[[Value], Value]
+
+
+def _unchanged(row: Row) -> Reader:
+    return row.read
+
+
+def _rms_norm(row: Row, gain: Buffer) -> Reader:
+    factor = (row.total(lambda x: x * x) / row.width + row.epsilon).math("rsqrt")
+    return lambda at: row.read(at) * factor * gain.load(at, row.group)
+
+
+def _layer_norm(row: Row, gain: Buffer, bias: Buffer) -> Reader:
+    mean = row.total(lambda x: x) / row.width
+    from_padding = mean * mean * (row.padded_width - row.width)
+    variance = (row.total(lambda x: (x - mean) * (x - mean)) - from_padding) / row.width
+    factor = (variance + row.epsilon).math("rsqrt")
+    return lambda at: (row.read(at) - mean) * factor * gain.load(at, row.group) + bias.load(at, row.group)
+
+
+def _swiglu(row: Row) -> Reader:
+    """The row's first half gates its second half."""
+
+    def read(at: Value) -> Value:
+        gate = row.read(at)
+        return gate / ((gate * -1).at_most(80).math("exp") + 1) * row.read(at + row.padded_width)
+
+    return read
+
+
+def _gelu(row: Row) -> Reader:
+    return lambda at: row.read(at) * 0.5 * ((row.read(at) * 0.5**0.5).math("erf") + 1)
+
+
+@dataclass(frozen=True)
+class Transform:
+    reader: Callable[..., Reader]
+    parameters: int = 0  # learned vectors that it takes
+    input_widths: int = 1
+
+
+TRANSFORMS = {
+    "unchanged": Transform(_unchanged),
+    "rms_norm": Transform(_rms_norm, parameters=1),
+    "layer_norm": Transform(_layer_norm, parameters=2),
+    "swiglu": Transform(_swiglu, input_widths=2),
+    "gelu": Transform(_gelu),
+}
+
+
+def prepare(target: Target, width: int, transform_name: str, epsilon: float, as_integers: bool) -> Kernel:
+    """One row a workgroup. Writes floats, or int8 levels with a scale and a correction for each group."""
+    k = Kernel(transform_name, workgroups=target.rows)
+    transform, format = TRANSFORMS[transform_name], target.format
+    padded = format.padded(width)
+    header = read_header(k, target.rows)
+    x = k.input("f32", target.rows * padded * transform.input_widths)
+    parameters = [k.input("f32", padded) for _ in range(transform.parameters)]
+    write = _integer_writer(k, target, padded) if as_integers else k.output("f32", target.rows * padded).store
+
+    with k.only_if(k.workgroup < header.real_rows):
+        row = Row(k, x, k.workgroup * (padded * transform.input_widths), width, padded, format.group, epsilon)
+        read = transform.reader(row, *parameters)
+        for at in k.range(0, padded, format.group):
+            write(k.workgroup * padded + at, read(at))
+    return k
+
+
+def _integer_writer(k: Kernel, target: Target, width: int) -> Callable[[Value, Value], None]:
+    group = target.format.group
+    levels = k.output("i8", target.rows * width)
+    scales = k.output("f32", target.rows * width // group)
+    corrections = k.output("i32", target.rows * width // group)
+
+    def write(at: Value, values: Value) -> None:
+        mixed = mix(values)
+        scale = mixed.math("absf").max().at_least(1e-20) / 127
+        rounded = (mixed * (k.constant(1, "f32") / scale) + _ROUNDER - _ROUNDER).to("i32")
+        levels.store(at, rounded)
+        # Mixing both the weights and the inputs multiplied their dot product by the group's size.
+        scales.store(at // group, scale / group)
+        # Every stored weight is too large by `zero`. Starting a sum from this takes that out again.
+        corrections.store(at // group, rounded.sum() * -target.format.zero)
+
+    return write

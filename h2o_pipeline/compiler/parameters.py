@@ -1,0 +1,73 @@
+"""The tuned decoder's parameters: the arrays that each becomes, and how those are made from a checkpoint."""
+
+from dataclasses import dataclass
+
+import torch
+
+from h2o_pipeline.compiler.checkpoint import Checkpoint
+from h2o_pipeline.compiler.kernels.matrix import Shape, pack
+from h2o_pipeline.compiler.quantise import WeightFormat
+
+
+@dataclass(frozen=True)
+class Array:
+    name: str
+    element: str
+    size: int
+
+
+@dataclass(frozen=True)
+class Vector:
+    """Tensors joined end to end as fp32. Each of the `sections` holds `width` numbers and then `padding` zeros."""
+
+    tensors: tuple[str, ...]
+    width: int
+    padding: int = 0
+    sections: int = 1
+
+    @property
+    def arrays(self) -> list[Array]:
+        return [Array(self.tensors[0], "f32", self.sections * (self.width + self.padding))]
+
+    def read(self, checkpoint: Checkpoint) -> list[torch.Tensor]:
+        joined = checkpoint.joined(self.tensors, (self.sections * self.width,)).float()
+        return [torch.nn.functional.pad(joined.view(self.sections, -1), (0, self.padding)).flatten()]
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """The weights of modules, stacked and packed. Each of the `sections` of outputs is padded on its own."""
+
+    modules: tuple[str, ...]
+    shape: Shape
+    format: WeightFormat
+    panel: int
+    sections: int = 1
+
+    @property
+    def padded_shape(self) -> Shape:
+        section = self.format.padded(self.shape.outputs // self.sections)
+        return Shape(self.sections * section, self.format.padded(self.shape.inputs))
+
+    @property
+    def bias(self) -> Vector:
+        width = self.shape.outputs // self.sections
+        tensors = tuple(f"{module}.bias" for module in self.modules)
+        return Vector(tensors, width, self.format.padded(width) - width, self.sections)
+
+    @property
+    def arrays(self) -> list[Array]:
+        name, size, format = self.modules[0], self.padded_shape.outputs * self.padded_shape.inputs, self.format
+        if not format.is_integer:
+            return [Array(f"{name}.weight", f"f{format.bits}", size)]
+        levels = Array(f"{name}.levels", "i8", size * format.bits // 8)
+        return [levels, Array(f"{name}.scales", "f16", size // format.group)]
+
+    def read(self, checkpoint: Checkpoint) -> list[torch.Tensor]:
+        names = [f"{module}.weight" for module in self.modules]
+        weight = checkpoint.joined(names, (self.shape.outputs, self.shape.inputs))
+        sections = [pack(section, self.format, self.panel) for section in weight.chunk(self.sections)]
+        return sections[0] if self.sections == 1 else [torch.cat(arrays) for arrays in zip(*sections, strict=True)]
+
+
+Parameter = Vector | Matrix

@@ -1,0 +1,35 @@
+"""The job that builds the tuned decoder for a checkpoint."""
+
+from pathlib import Path
+
+from h2o_pipeline.compiler.architectures import describe
+from h2o_pipeline.compiler.archives import write_archives
+from h2o_pipeline.compiler.build import CPU_FLAGS, Build, make_recipe
+from h2o_pipeline.compiler.checkpoint import Checkpoint
+from h2o_pipeline.compiler.cpu import Cpu
+from h2o_pipeline.compiler.decoder import emit_decoder
+from h2o_pipeline.compiler.manifest import MLIR
+from h2o_pipeline.compiler.quantise import WeightFormat
+from h2o_pipeline.progress import counted
+
+# The kernels declare their own arguments, so IREE must not merge or reorder them.
+_FLAGS = (*CPU_FLAGS, "--iree-opt-level=O2", "--iree-scheduling-optimize-bindings=false")
+
+
+def tuned_build(checkpoint: Checkpoint, format: WeightFormat, cpu: Cpu, cache_folder: Path) -> Build:
+    decoder = describe(checkpoint.config)
+
+    def write_source(folder: Path) -> None:
+        checkpoint.download_weights()
+        mlir, parameters = emit_decoder(decoder, format, cpu)
+        (folder / MLIR).write_text(mlir, encoding="utf-8")
+        tensors = (
+            (array.name, tensor)
+            for parameter in counted(parameters, f"Converting the weights to {format.precision}")
+            for array, tensor in zip(parameter.arrays, parameter.read(checkpoint), strict=True)
+        )
+        write_archives(tensors, folder)
+
+    flags = (*_FLAGS, *cpu.compiler_flags)
+    recipe = make_recipe(checkpoint, format, flags, cache_folder, cpu.name, backend="tuned", kernels=cpu.name)
+    return Build(checkpoint.name, recipe, flags, write_source)
