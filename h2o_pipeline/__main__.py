@@ -1,0 +1,6 @@
+import sys
+
+from h2o_pipeline.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,57 @@
+"""The command line: `h2o-pipeline COMMAND`."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from h2o_pipeline.cli import library_commands
+from h2o_pipeline.cli.parsing import Command
+from h2o_pipeline.errors import H2OError
+from h2o_pipeline.progress import show_progress
+from h2o_pipeline.settings import all_settings, flag_of, load_settings
+
+COMMANDS: tuple[Command, ...] = (*library_commands.COMMANDS,)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    arguments = build_parser().parse_args(words)
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    show_progress()
+    try:
+        return arguments.command.run(arguments, load_settings(vars(arguments)))
+    except H2OError as error:
+        print(error, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # a reader such as `head` has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="h2o-pipeline", description="Private chat with your own documents.")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in COMMANDS:
+        options = commands.add_parser(command.name, help=command.about, description=command.about, allow_abbrev=False)
+        options.set_defaults(command=command)
+        command.add_arguments(options)
+        options.add_argument("--json", action="store_true", help="print one JSON object a line")
+        _add_settings(options, command.setting_groups)
+    return parser
+
+
+def _add_settings(parser: argparse.ArgumentParser, shown_groups: tuple[str, ...]) -> None:
+    """Every command takes every setting, so one set of flags serves a script; help lists those that matter."""
+    section = parser.add_argument_group("settings (also H2O_NAME variables, or keys in $H2O_HOME/config.toml)")
+    for group, setting in all_settings():
+        about = setting.metadata["about"] if group in shown_groups else argparse.SUPPRESS
+        if setting.type is bool:
+            section.add_argument(flag_of(setting), action=argparse.BooleanOptionalAction, help=about)
+        else:
+            section.add_argument(flag_of(setting), metavar="|".join(setting.metadata["choices"]) or None, help=about)

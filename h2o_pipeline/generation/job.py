@@ -1,0 +1,136 @@
+"""One generation, as the scheduler runs it: the prompt's windows, then a token at a time until something stops it."""
+
+import queue
+import threading
+import time
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from h2o_pipeline.backends import Context
+from h2o_pipeline.generation.cleaning import AnswerCleaner
+from h2o_pipeline.generation.options import Options
+from h2o_pipeline.generation.padding import windows
+from h2o_pipeline.generation.sampling import Sampler
+from h2o_pipeline.generation.text_model import FinishReason, Report
+from h2o_pipeline.generation.tokens import Decoder
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A new token and the text that it released. The last piece has no token: it is what was held back."""
+
+    text: str
+    token: int | None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a job's tokens become its answer."""
+
+    decoder: Decoder
+    cleaner: AnswerCleaner
+    eos_ids: Collection[int]
+    special: Mapping[int, str]  # the text that the cleaner is shown for a special token: none unless it is in a stop
+
+
+class GenerationJob:
+    def __init__(self, prompt: list[int], options: Options, reading: Reading, truncated_tokens: int = 0) -> None:
+        self.prompt = prompt
+        self.cancelled = threading.Event()
+        self.events: queue.SimpleQueue[Piece | Report | BaseException] = queue.SimpleQueue()
+        self._options, self._reading, self._truncated = options, reading, truncated_tokens
+        self._most_tokens = options.new_tokens(len(prompt))
+        self._sampler = Sampler(options, len(prompt), reading.eos_ids)
+        self._tokens = list(prompt)
+        self._reason: FinishReason = "cancelled"
+        self._stopped_by: str | None = None
+        self._cached = self._prefilled = self._slid = 0
+        self._started = self._first_token = self._last_token = 0.0
+
+    def steps(self, context: Context) -> Iterator[None]:
+        self._started, self._cached = time.perf_counter(), len(context)
+        room = context.backend.context_length
+        for ids, mask in windows(self.prompt[len(context) :]):
+            logits = context.forward(ids, mask)
+            self._prefilled += int(mask.sum())
+            self._first_token = time.perf_counter()
+            if len(context) < len(self.prompt):
+                if self._out_of_time():
+                    self._reason = "time"
+                    return
+                yield
+        while not self._add_token(logits, None if context.backend.slides else room):
+            yield
+            logits = context.forward(np.array([self._tokens[-1:]]))
+            self._slid = max(0, len(context) - room)
+
+    def end(self, error: BaseException | None = None) -> None:
+        try:
+            if self._options.streamer:
+                self._options.streamer.end()
+            if error is None and self._reason != "cancelled":
+                self._release_held_text()
+        except Exception as late_error:
+            error = error or late_error
+        self.events.put(error or self._report())
+
+    def _add_token(self, logits: np.ndarray, room: int | None) -> bool:
+        """Chooses and sends the next token. True if it is the last."""
+        options, reading = self._options, self._reading
+        token, scores = self._sampler.choose(self._tokens, logits)
+        if options.streamer:
+            if len(self._tokens) == len(self.prompt):
+                options.streamer.put(torch.tensor([self.prompt]))
+            options.streamer.put(torch.tensor([token]))
+        self._tokens.append(token)
+        self._last_token = time.perf_counter()
+        is_eos = token in reading.eos_ids
+        if is_eos or token in reading.special:
+            text = reading.decoder.finish() + ("" if is_eos else reading.special[token])
+        else:
+            text = reading.decoder.feed(token)
+        self.events.put(Piece(reading.cleaner.feed(text), token))
+
+        if reading.cleaner.stopped_by is not None:
+            self._reason = "stop"
+        elif is_eos and not options.ignore_eos:
+            self._reason, self._stopped_by = "stop", "eos"
+        elif any(bool(criterion(torch.tensor([self._tokens]), scores)) for criterion in options.stopping_criteria):
+            self._reason, self._stopped_by = "stop", "criteria"
+        elif len(self._tokens) - len(self.prompt) >= self._most_tokens or (room and len(self._tokens) >= room):
+            self._reason = "length"
+        elif self._out_of_time():
+            self._reason = "time"
+        else:
+            return False
+        return True
+
+    def _release_held_text(self) -> None:
+        cleaner = self._reading.cleaner
+        self.events.put(Piece(cleaner.feed(self._reading.decoder.finish()) + cleaner.finish(), None))
+        if cleaner.stopped_by is not None:
+            self._reason, self._stopped_by = "stop", cleaner.stopped_by
+
+    def _out_of_time(self) -> bool:
+        return self._options.max_time is not None and time.perf_counter() - self._started >= self._options.max_time
+
+    def _report(self) -> Report:
+        written = len(self._tokens) - len(self.prompt)
+        return Report(
+            finish_reason=self._reason,
+            stopped_by=self._stopped_by,
+            prompt_tokens=len(self.prompt),
+            cached_tokens=self._cached,
+            completion_tokens=written,
+            prefill_tokens_per_second=_rate(self._prefilled, self._first_token - self._started),
+            decode_tokens_per_second=_rate(written - 1, self._last_token - self._first_token),
+            truncated_tokens=self._truncated,
+            slid_tokens=self._slid,
+        )
+
+
+def _rate(tokens: int, seconds: float) -> float:
+    return round(tokens / seconds, 2) if tokens > 0 and seconds > 0 else 0.0

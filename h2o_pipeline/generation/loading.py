@@ -1,0 +1,61 @@
+"""From a model's name to what a pipeline is made of."""
+
+from dataclasses import dataclass
+
+import torch
+from transformers import AutoTokenizer, GenerationConfig, GenerationMixin, PreTrainedModel, PreTrainedTokenizerBase
+
+from h2o_pipeline.backends import Backend, load_backend
+from h2o_pipeline.backends.torch_backend import TorchBackend
+from h2o_pipeline.compiler.checkpoint import Checkpoint, open_checkpoint
+from h2o_pipeline.errors import ModelError, first_line
+from h2o_pipeline.generation.presets import with_preset
+from h2o_pipeline.progress import log
+from h2o_pipeline.settings import ModelSettings
+
+
+class CompiledModel(PreTrainedModel, GenerationMixin):
+    """Has no weights. It gives transformers' base pipeline the config and the device that it asks a model for."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        super().__init__(checkpoint.config)
+        if (checkpoint.folder / "generation_config.json").exists():
+            self.generation_config = GenerationConfig.from_pretrained(checkpoint.folder)
+
+    @property
+    def device(self) -> torch.device:
+        return torch.device("cpu")
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return torch.float32
+
+
+@dataclass(frozen=True)
+class Loaded:
+    model: PreTrainedModel
+    tokenizer: PreTrainedTokenizerBase
+    backend: Backend
+    prompt_type: str
+
+
+def load_model(settings: ModelSettings, tokenizer: PreTrainedTokenizerBase | None = None) -> Loaded:
+    settings = with_preset(settings)
+    checkpoint = open_checkpoint(settings.model, settings.trust_remote_code)
+    tokenizer = tokenizer or _load_tokenizer(checkpoint)
+    backend = load_backend(checkpoint, settings)
+    log.info("Loaded %s", backend.info)
+    model = backend.model if isinstance(backend, TorchBackend) else CompiledModel(checkpoint)
+    return Loaded(model, tokenizer, backend, settings.prompt_type)
+
+
+def _load_tokenizer(checkpoint: Checkpoint) -> PreTrainedTokenizerBase:
+    try:
+        if not any(any(checkpoint.folder.glob(name)) for name in ("tokenizer.json", "*.model", "vocab.*")):
+            raise FileNotFoundError("it has no tokenizer.json")
+        return AutoTokenizer.from_pretrained(
+            checkpoint.folder, config=checkpoint.config, trust_remote_code=checkpoint.trust_remote_code
+        )
+    except Exception as error:  # the tokenizers library raises plain Exception
+        message = f"The tokenizer of {checkpoint.name} cannot be loaded ({first_line(error)}). Download it again."
+        raise ModelError(message) from error

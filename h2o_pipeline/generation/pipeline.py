@@ -1,0 +1,250 @@
+"""`H2OTextGenerationPipeline`: prompter, 400-token windows, backend, sampling and stopping behind transformers' API.
+
+It keeps no state of any request, so threads can share one.
+"""
+
+import copy
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from transformers import PreTrainedModel, PreTrainedTokenizerBase, TextGenerationPipeline
+from transformers.utils.chat_template_utils import Chat
+
+from h2o_pipeline.backends import Backend
+from h2o_pipeline.backends.plan import context_length as allowed_context
+from h2o_pipeline.backends.torch_backend import TorchBackend
+from h2o_pipeline.compiler.checkpoint import max_context
+from h2o_pipeline.errors import SettingError
+from h2o_pipeline.generation import padding
+from h2o_pipeline.generation.conversation import Conversations
+from h2o_pipeline.generation.engine import Engine
+from h2o_pipeline.generation.loading import load_model
+from h2o_pipeline.generation.options import DEFAULT_NEW_TOKENS, parse_options
+from h2o_pipeline.generation.prompter import Prompter, Quote
+from h2o_pipeline.generation.stream import Stream
+from h2o_pipeline.generation.text_model import Message
+from h2o_pipeline.generation.tokens import Encoded
+from h2o_pipeline.settings import ModelSettings
+
+_PREPROCESS = ("prefix", "context", "handle_long_generation", "truncation", "raw")
+_POSTPROCESS = ("return_full_text", "return_tensors")
+
+
+class H2OTextGenerationPipeline(Conversations, TextGenerationPipeline):
+    _pipeline_calls_generate = False  # the engine generates, and takes the options itself
+    prefix = None
+    tokenizer: PreTrainedTokenizerBase
+
+    limit_prompt = staticmethod(padding.limit_prompt)
+    pad_or_truncate_inputs = staticmethod(padding.pad_or_truncate_inputs)
+
+    def __init__(
+        self,
+        model: PreTrainedModel,
+        tokenizer: PreTrainedTokenizerBase | None = None,
+        *,
+        use_prompter: bool = True,
+        prompter: Prompter | None = None,
+        prompt_type: object = None,
+        prompt_dict: Mapping[str, Any] | str | None = None,
+        debug: bool = False,
+        chat: bool = False,
+        stream_output: bool = False,
+        sanitize_bot_response: bool = False,
+        max_input_tokens: int = 1792,
+        system_prompt: str | None = None,
+        template_options: Mapping[str, Any] | None = None,
+        home: Path | None = None,
+        backend: Backend | None = None,
+        contexts: int = ModelSettings.contexts,
+        context_length: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        """Further keywords go to transformers' pipeline, and generation options among them become the defaults."""
+        if tokenizer is None or not isinstance(model, torch.nn.Module):
+            raise SettingError("Pass a loaded model and its tokenizer, or call from_pretrained with the model's name.")
+        if kwargs.get("device") is None and not getattr(model, "hf_device_map", None):
+            kwargs["device"] = model.device  # the base class would move it to the first GPU
+        super().__init__(model=model, tokenizer=tokenizer, **kwargs)
+        self.backend = backend or TorchBackend(
+            model, model.name_or_path or "the model", allowed_context(context_length, max_context(model.config))
+        )
+        self.engine = Engine(self.backend, tokenizer, getattr(model, "generation_config", None), contexts)
+
+        if prompt_type in (None, "auto"):
+            prompt_type = "custom" if prompt_dict else "template" if tokenizer.chat_template else "plain"
+        if use_prompter and prompter is None:
+            prompter = Prompter(
+                prompt_type, prompt_dict, debug, chat, stream_output, system_prompt,
+                template_options=template_options, home=home,
+            )  # fmt: skip
+        self.prompter = copy.copy(prompter) if use_prompter else None
+        if self.prompter and self.prompter.tokenizer is None:
+            self.prompter.tokenizer = tokenizer
+        self.use_prompter = self.can_stop = use_prompter
+        self.prompt_type = self.prompter.prompt_type if self.prompter else None
+        self.human, self.bot = (self.prompter.humanstr, self.prompter.botstr) if self.prompter else (None, None)
+        self.debug = debug or bool(self.prompter and self.prompter.debug) or os.getenv("VERBOSE_PIPELINE") == "1"
+        self.prompt_dict, self.stream_output = prompt_dict, stream_output
+        self.sanitize_bot_response, self.max_input_tokens = sanitize_bot_response, max_input_tokens
+
+    @classmethod
+    def from_pretrained(
+        cls, model: str | Path, backend: str = "auto", precision: str = "int8", device: str = "auto", **options: Any
+    ) -> Self:
+        """Downloads and compiles what is not cached. `options` are model settings and constructor keywords."""
+        chosen = {field.name: options.pop(field.name) for field in fields(ModelSettings) if field.name in options}
+        chosen = {name: value for name, value in chosen.items() if value is not None}
+        if "cache" in chosen:
+            chosen["cache"] = Path(chosen["cache"]).expanduser()
+        return cls.from_settings(ModelSettings(str(model), backend, precision, str(device), **chosen), **options)
+
+    @classmethod
+    def from_settings(cls, settings: ModelSettings, **options: Any) -> Self:
+        loaded = load_model(settings, options.pop("tokenizer", None))
+        options = {"prompt_type": loaded.prompt_type, "contexts": settings.contexts} | options
+        return cls(loaded.model, loaded.tokenizer, backend=loaded.backend, **options)
+
+    @property
+    def context_length(self) -> int:
+        return self.backend.context_length
+
+    def count_tokens(self, prompt: str | Sequence[Message]) -> int:
+        return len(self._encoded(prompt).ids)
+
+    def input_budget(self, max_new_tokens: int) -> int:
+        """`max_input_tokens`, or less in a short context, of which the answer is then left a quarter at most."""
+        return min(self.max_input_tokens, self.context_length - max(1, min(max_new_tokens, self.context_length // 4)))
+
+    def encode(self, prompt: str | Sequence[Message], raw: bool = False) -> list[int]:
+        return self._encoded(prompt, raw=raw, show=self.debug).ids
+
+    def stream(self, prompt: str | Sequence[Message], **options: Any) -> Stream:
+        """The answer piece by piece. The pieces join to exactly what a call returns."""
+        preprocess, forward, _ = self._sanitize_parameters(**options)
+        return self._start_stream(self.preprocess(prompt, **self._preprocess_params | preprocess), forward)
+
+    def stream_ids(self, input_ids: list[int], raw: bool = False, truncated_tokens: int = 0, **options: Any) -> Stream:
+        """`raw` leaves out the prompt type's stops."""
+        parsed = parse_options(self._forward_params | options)
+        prompter = None if raw else self.prompter
+        return self.engine.start(input_ids, parsed, prompter, self.sanitize_bot_response, truncated_tokens)
+
+    def generate_token(self, input_ids: Any, attention_mask: Any = None, **rest: Any) -> Iterator[str]:
+        """Yields the whole answer so far, again and again. Takes what `preprocess` returns, and generation options."""
+        inputs = {name: rest.pop(name) for name in ("prompt_text", "raw", "truncated_tokens") if name in rest}
+        with self._start_stream({"input_ids": input_ids, "attention_mask": attention_mask, **inputs}, rest) as stream:
+            for _ in stream:
+                yield stream.text
+
+    def preprocess(  # type: ignore[override]
+        self,
+        prompt_text: str | Sequence[Message] | Chat,
+        prefix: str = "",
+        handle_long_generation: str | None = None,
+        context: str = "",
+        truncation: bool = False,
+        raw: bool = False,
+        answer_room: int = 0,
+        **_: Any,
+    ) -> dict[str, Any]:
+        """Lays the prompt out, and pads it on the left to whole windows of 400 tokens."""
+        if handle_long_generation not in (None, "hole"):
+            raise SettingError(f"handle_long_generation is {handle_long_generation!r}. Give None or 'hole'.")
+        prompt = prompt_text.messages if isinstance(prompt_text, Chat) else prompt_text
+        ids = self._encoded(prompt, prefix, context, raw, show=self.debug).ids
+        surplus = 0
+        if truncation or handle_long_generation:
+            surplus = max(0, len(ids) - max(self.context_length - (answer_room or 1), self.context_length // 2))
+        kept = torch.tensor([ids[surplus:]], dtype=torch.int64)
+        pad_id = self.tokenizer.pad_token_id or self.tokenizer.eos_token_id or 0
+        input_ids, mask = padding.pad_or_truncate_inputs(kept, torch.ones_like(kept), pad_token_id=pad_id)
+        return {
+            "input_ids": input_ids,
+            "attention_mask": mask,
+            "prompt_text": prompt,
+            "raw": raw,
+            "truncated_tokens": surplus,
+        }
+
+    def _forward(self, model_inputs: dict[str, Any], **options: Any) -> dict[str, Any]:
+        with self._start_stream(model_inputs, options) as stream:
+            for _ in stream:
+                pass
+        return {"stream": stream, "prompt_text": model_inputs["prompt_text"], "raw": model_inputs["raw"]}
+
+    def postprocess(  # type: ignore[override]
+        self, model_outputs: dict[str, Any], return_full_text: bool | None = None, return_tensors: bool = False
+    ) -> list[dict[str, Any]]:
+        """A text that went through the prompter gives the answer alone, as in h2oGPT; the rest is as in transformers."""
+        stream, prompt = model_outputs["stream"], model_outputs["prompt_text"]
+        if return_full_text is None:
+            return_full_text = not isinstance(prompt, str) or self.prompter is None or model_outputs["raw"]
+        result: dict[str, Any] = {
+            "generated_text": _full_text(prompt, stream.text) if return_full_text else stream.text
+        }
+        if return_tensors:
+            result["generated_token_ids"] = stream.prompt_ids + stream.token_ids
+        return [result | asdict(stream.report)]
+
+    def __call__(self, text_inputs: Any, **kwargs: Any) -> Any:
+        if isinstance(text_inputs, list | tuple) and not text_inputs:
+            return []
+        # Prompts go through one at a time whatever the batch size, which gives the same results.
+        return super().__call__(text_inputs, **kwargs | {"batch_size": 1, "num_workers": 0})
+
+    def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:  # type: ignore[override]
+        preprocess, postprocess = (
+            {n: kwargs.pop(n) for n in names if n in kwargs} for names in (_PREPROCESS, _POSTPROCESS)
+        )
+        options = parse_options(kwargs)
+        if options.max_new_tokens or preprocess.get("handle_long_generation") or preprocess.get("truncation"):
+            preprocess["answer_room"] = options.max_new_tokens or DEFAULT_NEW_TOKENS
+        return preprocess, kwargs, postprocess
+
+    def check_model_type(self, supported_models: Any) -> None:
+        """The backend has already decided whether it can run the model."""
+
+    def _encoded(
+        self, prompt: Any, prefix: str = "", context: str = "", raw: bool = False, show: bool = False
+    ) -> Encoded:
+        prompter = None if raw else self.prompter
+        if not isinstance(prompt, str | list | tuple):
+            raise SettingError(f"The prompt is a {type(prompt).__name__}. Give a text, or a list of chat messages.")
+        if prompter is None and not isinstance(prompt, str):  # as in transformers, messages use the chat template
+            prompter = Prompter("template", tokenizer=self.tokenizer)
+
+        def render(quote: Quote) -> str:
+            if prompter is None:
+                return prefix + context + prompt
+            if isinstance(prompt, str):
+                return prefix + prompter.generate_prompt({"instruction": prompt, "context": context}, quote)
+            return prefix + context + prompter.render(prompt, quote)
+
+        encoded = self.engine.encoder.encode(render, add_start=not (prompter and prompter.format.uses_chat_template))
+        if show:
+            print(f"prompt: {encoded.text}", file=sys.stderr)
+        return encoded
+
+    def _start_stream(self, inputs: Mapping[str, Any], options: Mapping[str, Any]) -> Stream:
+        ids, mask = torch.as_tensor(inputs["input_ids"]), inputs["attention_mask"]
+        tokens = (ids if mask is None else ids[torch.as_tensor(mask) != 0]).flatten().tolist()
+        return self.stream_ids(tokens, inputs.get("raw", False), inputs.get("truncated_tokens", 0), **options)
+
+
+def generate_token(pipeline: H2OTextGenerationPipeline, **inputs: Any) -> Iterator[str]:
+    """SHARK's loop: `generate_token(pipeline, **pipeline.preprocess(text))` yields the answer so far."""
+    return pipeline.generate_token(**inputs)
+
+
+def _full_text(prompt: str | Sequence[Message], answer: str) -> str | list[Message]:
+    if isinstance(prompt, str):
+        return prompt + answer
+    if prompt[-1]["role"] == "assistant" and isinstance(prompt[-1]["content"], str):
+        return [*prompt[:-1], {**prompt[-1], "content": prompt[-1]["content"] + answer}]
+    return [*prompt, {"role": "assistant", "content": answer}]

@@ -1,0 +1,147 @@
+"""Lays a conversation out as the text that a model was trained on, and finds the answer in what it wrote."""
+
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jinja2 import TemplateError
+
+from h2o_pipeline.errors import SettingError
+from h2o_pipeline.generation.cleaning import AnswerCleaner
+from h2o_pipeline.generation.prompt_types import find_format
+from h2o_pipeline.generation.stops import Stop, make_stops
+from h2o_pipeline.generation.text_model import Message
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
+
+Quote = Callable[[str], str]
+"""Applied to every text that came from a user or a document, so that the encoder can tell it from the template."""
+
+
+class Prompter:
+    """Holds no state of any request, so threads can share one."""
+
+    def __init__(
+        self,
+        prompt_type: object,
+        prompt_dict: Mapping[str, Any] | str | None = None,
+        debug: bool = False,
+        chat: bool = False,
+        stream_output: bool = False,
+        system_prompt: str | None = None,
+        *,
+        tokenizer: "PreTrainedTokenizerBase | None" = None,
+        template_options: Mapping[str, Any] | None = None,
+        home: Path | None = None,
+    ) -> None:
+        self.format = find_format(prompt_type, prompt_dict, home)
+        self.prompt_type, self.prompt_dict = self.format.name, prompt_dict
+        self.debug, self.chat, self.stream_output = debug, chat, stream_output
+        self.system_prompt, self.tokenizer = system_prompt, tokenizer
+        # Thinking costs hundreds of tokens before the first word of the answer.
+        self.template_options = {"enable_thinking": False, **(template_options or {})}
+        self.humanstr = self.format.user_tag or self.format.user.strip()
+        self.botstr = self.format.bot_tag or self.format.bot.strip()
+        self.terminate_response = list(self.format.stops)
+
+    @property
+    def stops(self) -> list[Stop]:
+        return make_stops(self.format.stops, self.format.encounters)
+
+    def generate_prompt(self, data_point: Mapping[str, Any], quote: Quote = str) -> str:
+        """h2oGPT's call: an `instruction`, its `input`, a known `output`, and earlier turns as `context`.
+
+        The context is already laid out. With `chat`, the preamble is not repeated after it.
+        """
+        instruction, material, context = (data_point.get(key) or "" for key in ("instruction", "input", "context"))
+        text = quote(instruction) + (self.format.input if instruction and material else "") + quote(material)
+        if self.format.uses_chat_template:
+            prompt = self._apply_template([{"role": "user", "content": text}])
+        else:
+            prompt = self._lay_out([("user", text)], None, bool(material), opening=not (self.chat and context))
+        if output := data_point.get("output"):
+            prompt += self._answer(quote(output))
+        return context + prompt
+
+    def render(self, messages: Sequence[Message], quote: Quote = str) -> str:
+        """Ends where the assistant is to write. If the last message is the assistant's, it is to go on from there."""
+        if not messages:
+            raise SettingError("The chat has no messages. Give at least one.")
+        quoted = [{**message, "content": quote(_text_of(message))} for message in messages]
+        if self.format.uses_chat_template:
+            return self._apply_template(quoted)
+        system = [message["content"] for message in quoted if message["role"] == "system"]
+        turns = [(message["role"], message["content"]) for message in quoted if message["role"] != "system"]
+        return self._lay_out(turns, "\n\n".join(system) if system else None)
+
+    def get_response(self, outputs: str, prompt: str | None = None, sanitize_bot_response: bool = False) -> str:
+        """The answer in a model's whole output: what follows the prompt, up to the earliest stop."""
+        ends = make_stops(["<|endoftext|>", "</s>"])
+        cleaner = AnswerCleaner([*self.stops, *ends], self.format.generates_leading_space, sanitize_bot_response)
+        return cleaner.feed(outputs.removeprefix(prompt or "").replace("<pad>", "")) + cleaner.finish()
+
+    def _lay_out(
+        self, turns: list[tuple[str, str]], system: str | None, has_input: bool = False, opening: bool = True
+    ) -> str:
+        format = self.format
+        preamble = self._preamble(system, has_input) if opening else ""
+        prompt, inside = ("", preamble) if format.system_in_first_turn else (preamble, "")
+        prompt += format.start if opening else ""
+        for position, (role, text) in enumerate(turns):
+            if role == "user":
+                prompt += format.user + inside + text + format.sep
+                inside = ""
+            elif role == "assistant":
+                prompt += format.bot + self._answer(text)
+                if position == len(turns) - 1:
+                    return prompt
+                prompt += format.turn
+            else:
+                raise SettingError(
+                    f"The {format.name} prompt type has no role {role!r}. Use system, user or assistant."
+                )
+        return prompt + format.bot
+
+    def _preamble(self, system: str | None, has_input: bool) -> str:
+        format = self.format
+        system = self.system_prompt if system is None else system
+        if system is None:
+            system, now = (has_input and format.system_with_input) or format.system, datetime.now()
+            system = system.replace("{date}", f"{now:%Y-%m-%d}").replace("{time}", f"{now:%H:%M}")
+        elif (
+            system and format.system_wrapper == "{system}" and not (format.start + format.user).startswith(("\n", "<"))
+        ):
+            system += "\n"  # nothing else would part the caller's text from the first turn
+        return format.system_wrapper.replace("{system}", system) if system else ""
+
+    def _answer(self, text: str) -> str:
+        return " " + text if self.format.space_before_answer and not text.startswith(" ") else text
+
+    def _apply_template(self, messages: list[dict[str, Any]]) -> str:
+        if self.tokenizer is None or not self.tokenizer.chat_template:
+            raise SettingError("The template prompt type needs a tokenizer with a chat template. Name another type.")
+        if self.system_prompt and messages[0]["role"] != "system":
+            messages = [{"role": "system", "content": self.system_prompt}, *messages]
+        goes_on = messages[-1]["role"] == "assistant"
+        try:
+            prompt = self.tokenizer.apply_chat_template(
+                messages,
+                tokenize=False,
+                add_generation_prompt=not goes_on,
+                continue_final_message=goes_on,
+                **self.template_options,
+            )
+        except TemplateError as error:
+            raise SettingError(f"The model's chat template refuses these messages ({error}). Change them.") from error
+        return str(prompt)
+
+
+def _text_of(message: Message) -> str:
+    content = message.get("content") if isinstance(message, Mapping) and "role" in message else None
+    if isinstance(content, list) and all(isinstance(part, Mapping) and "text" in part for part in content):
+        return "".join(part["text"] for part in content)
+    if not isinstance(content, str):
+        raise SettingError(f"{str(message)[:80]} is not a chat message. Give a role, and text as its content.")
+    return content

@@ -1,0 +1,64 @@
+"""The caller's end of a generation."""
+
+import weakref
+from collections.abc import Iterator
+from typing import Self
+
+from h2o_pipeline.generation.job import GenerationJob, Piece
+from h2o_pipeline.generation.scheduler import Scheduler
+from h2o_pipeline.generation.text_model import Report
+
+
+class Stream:
+    """An iterator over the answer's pieces of text. The model starts at the first read.
+
+    Closing it, or dropping it, stops the model within a token and frees its context.
+    """
+
+    def __init__(self, job: GenerationJob, scheduler: Scheduler) -> None:
+        self.prompt_ids = job.prompt
+        self.token_ids: list[int] = []
+        self.text = ""
+        self.report: Report | None = None
+        self._job, self._scheduler = job, scheduler
+        self._started = self._ended = False
+        weakref.finalize(self, job.cancelled.set)
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> str:
+        for piece in self.pieces():
+            if piece.text:
+                return piece.text
+        raise StopIteration
+
+    def pieces(self) -> Iterator[Piece]:
+        """One for each token, whether or not it released text."""
+        if not self._started:
+            self._started = True
+            self._scheduler.submit(self._job)
+        while not self._ended:
+            try:
+                event = self._job.events.get()
+            except BaseException:  # such as Ctrl-C
+                self.close()
+                raise
+            self._ended = not isinstance(event, Piece)
+            if isinstance(event, BaseException):
+                raise event
+            if isinstance(event, Report):
+                self.report = event
+            elif not self._job.cancelled.is_set():
+                self.text += event.text
+                self.token_ids += [] if event.token is None else [event.token]
+                yield event
+
+    def close(self) -> None:
+        self._job.cancelled.set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

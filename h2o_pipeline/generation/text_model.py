@@ -1,0 +1,51 @@
+"""The text seam: all that the layers above `generation/` know of a language model."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+Message = Mapping[str, Any]
+"""`{"role": "system" | "user" | "assistant", "content": text}`"""
+
+FinishReason = Literal["stop", "length", "time", "cancelled"]
+
+
+@dataclass(frozen=True)
+class Report:
+    """How a reply ended, and what it cost."""
+
+    finish_reason: FinishReason
+    stopped_by: str | None  # for "stop": the stop string, "eos" or "criteria"
+    prompt_tokens: int
+    cached_tokens: int  # of the prompt's, those that did not have to be computed
+    completion_tokens: int
+    prefill_tokens_per_second: float
+    decode_tokens_per_second: float
+    truncated_tokens: int = 0  # cut from the start of the prompt, because the caller allowed it
+    slid_tokens: int = 0  # had left the window by the end of the answer
+
+
+class Reply(Protocol):
+    """Pieces of text that join to the whole answer. `report` is set once they end."""
+
+    @property
+    def report(self) -> Report | None: ...
+
+    def __iter__(self) -> Iterator[str]: ...
+
+    def close(self) -> None:
+        """Stops the model within a token. Any thread may call it."""
+
+
+class TextModel(Protocol):
+    @property
+    def context_length(self) -> int: ...
+
+    def count_tokens(self, prompt: str | Sequence[Message]) -> int:
+        """The tokens that `stream` would give the model for this prompt, its template included."""
+
+    def input_budget(self, max_new_tokens: int) -> int:
+        """How many tokens a prompt with evidence should have at most, leaving room for the answer."""
+
+    def stream(self, prompt: str | Sequence[Message], **options: Any) -> Reply:
+        """Takes `max_new_tokens`, `stop` and the sampling options. Raises at once if the prompt does not fit."""
