@@ -6,18 +6,22 @@ folder that does not match its seal is emptied before it is opened. The caller h
 
 import json
 import shutil
+import struct
 import zlib
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import BaseFileLock
 
 from h2o_pipeline.library.vectors import Mirror
+from h2o_pipeline.library.workspace import try_lock
 from h2o_pipeline.progress import log
 
 _SEAL = "seal.json"
 _PAGE = 20_000
+_GRAPH_HEADER = struct.Struct("<iQQQ")  # hnswlib's: version, an offset, capacity, vectors
 
 
 class ChromaMirror(Mirror):
@@ -55,6 +59,7 @@ class ChromaFolder:
 
         self._folder = folder
         self._mirrors: dict[str, ChromaMirror] = {}
+        self._wiped: set[tuple[Path, int]] = set()
         if folder.exists() and not _matches_seal(folder):
             log.info("The vector index was damaged or left open; it is being rebuilt from the library.")
             discard(folder)
@@ -77,11 +82,38 @@ class ChromaFolder:
             self._keys.remove(key)
             self._mirrors.pop(key, None)
 
+    def wipe_slack(self) -> None:
+        """Call it after opening a mirror, and after adding to one.
+
+        Chroma writes a new graph's files from memory that it never initialised. So they hold whatever this process had
+        freed, such as documents and passwords, until the graph is first saved.
+        """
+        for header in self._folder.glob("*/header.bin"):
+            if (written := (header, header.stat().st_mtime_ns)) not in self._wiped:
+                version, _, _, saved_vectors = _GRAPH_HEADER.unpack_from(header.read_bytes())
+                if (version, saved_vectors) == (1, 0):
+                    for path in (header.with_name("data_level0.bin"), header.with_name("length.bin")):
+                        with path.open("r+b") as file:
+                            file.write(bytes(path.stat().st_size))
+                self._wiped.add(written)
+
     def close(self, sound: bool) -> None:
         self._mirrors.clear()
         self._client.close()
         if sound:
+            self.wipe_slack()
             (self._folder / _SEAL).write_text(json.dumps(_checksums(self._folder)))
+
+
+def try_to_own(folder: Path) -> BaseFileLock | None:
+    return try_lock(folder.with_suffix(".lock"))
+
+
+def discard_if_abandoned(folder: Path) -> None:
+    """Its owner may have died before `wipe_slack`."""
+    if folder.exists() and not (folder / _SEAL).exists() and (lock := try_to_own(folder)):
+        discard(folder)
+        lock.release()
 
 
 def discard(folder: Path) -> None:

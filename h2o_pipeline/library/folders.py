@@ -91,7 +91,7 @@ class Folder:
                 copies.append((file, outcome))  # a rename, if the other file turns out to be gone
             else:
                 yield outcome
-        removed = [outcome for location in gone if (outcome := self._withdraw(location))]
+        removed = list(filter(None, map(self._withdraw, gone)))
         self._store.erase()
         yield from removed
         for file, outcome in copies:

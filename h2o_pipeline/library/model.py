@@ -84,7 +84,7 @@ class Progress:
         return self.done / self.total if self.total else 0.0
 
     def __str__(self) -> str:
-        words = ["reading scanned pages" if self.stage == "ocr" else self.stage]
+        words: list[str] = ["reading scanned pages" if self.stage == "ocr" else self.stage]
         if self.total:
             words.append(f"{self.done:,} of {self.total:,}")
         if (left := self.seconds_left) is not None:

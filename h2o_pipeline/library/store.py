@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock
 
 from h2o_pipeline.errors import DiskFullError, H2OError, LibraryError, writing_to
-from h2o_pipeline.library import keywords
+from h2o_pipeline.library import chroma, keywords
 from h2o_pipeline.library.database import Database
 from h2o_pipeline.library.originals import Originals
 from h2o_pipeline.library.workspace import Workspace, try_lock
@@ -27,7 +27,7 @@ def note_erasure(db: sqlite3.Connection) -> None:
 
 class Store:
     def __init__(self, home: Path) -> None:
-        self.home = home
+        self.home, self.chroma_folder = home, home / "chroma"
         with self.writing():
             home.mkdir(0o700, parents=True, exist_ok=True)
             if not home.stat().st_mode & stat.S_ISVTX:  # a folder such as /tmp is not ours to close
@@ -89,6 +89,7 @@ class Store:
 
     def _erase(self) -> None:
         self.workspace.living()
+        chroma.discard_if_abandoned(self.chroma_folder)
         with self.database.write() as db:
             self.originals.sweep(db)
             for (collection_id,) in db.execute("SELECT id FROM collections").fetchall():

@@ -14,10 +14,9 @@ from filelock import BaseFileLock
 
 from h2o_pipeline.errors import H2OError, first_line
 from h2o_pipeline.library import catalog
-from h2o_pipeline.library.chroma import ChromaFolder, ChromaMirror, discard
+from h2o_pipeline.library.chroma import ChromaFolder, ChromaMirror, discard, try_to_own
 from h2o_pipeline.library.store import Store
 from h2o_pipeline.library.vectors import ExactMirror
-from h2o_pipeline.library.workspace import try_lock
 from h2o_pipeline.progress import log
 
 _STEP = 512  # vectors that Chroma takes in at a time
@@ -29,7 +28,7 @@ _ROOM = 16 << 20  # Chroma takes a full disk badly
 class VectorIndex:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._folder = store.home / "chroma"
+        self._folder = store.chroma_folder
         self._ownership: BaseFileLock | None = None
         self._chroma: ChromaFolder | None = None
         self._chroma_lock = threading.Lock()
@@ -75,7 +74,7 @@ class VectorIndex:
             self._store.require_room(_ROOM)
         except H2OError:
             return None, False
-        self._ownership = self._ownership or try_lock(self._store.home / "chroma.lock")
+        self._ownership = self._ownership or try_to_own(self._folder)
         if self._ownership is None:
             return None, False
         if self._chroma and not self._folder.exists():
@@ -85,7 +84,10 @@ class VectorIndex:
             collection = catalog.collection(db, collection_id)
             self._chroma.keep_only(_keys(db))
             mirror = self._chroma.mirror(collection["index_key"])
-            return mirror, mirror.catch_up(db, collection, _STEP)
+            self._chroma.wipe_slack()
+            whole = mirror.catch_up(db, collection, _STEP)
+        self._chroma.wipe_slack()
+        return mirror, whole
 
     @contextmanager
     def _surviving_chroma(self) -> Iterator[None]:

@@ -1,0 +1,88 @@
+import sqlite3
+import zipfile
+from contextlib import closing
+
+import pytest
+
+from h2o_pipeline.errors import LibraryError
+from tests.library.helpers import eventually, found, names, open_library, sections, traces, write
+
+
+@pytest.fixture
+def saved(library, collection, tmp_path):
+    collection.add_text(sections(3, "walrus"), "a.md")
+    library.backup(tmp_path / "backup.zip")
+    return tmp_path / "backup.zip"
+
+
+def test_a_backup_restores_elsewhere_without_embedding(saved, collection, tmp_path, tiny, embedding):
+    with open_library(tmp_path / "elsewhere", tiny) as other:
+        other.restore(saved)
+        assert other.collection().documents() == collection.documents()
+        assert other.collection().search("xylophone") == collection.search("xylophone") != []
+        assert other.collection().original("a.md").read_text() == sections(3, "walrus")
+    assert embedding.texts == []
+
+
+def test_a_running_server_sees_a_restore_and_goes_on(saved, library, collection, home, tiny):
+    library.imports.start()
+    collection.remove("a.md")
+    collection.add_text("zqlatermark", "b.txt")
+    with open_library(home, tiny) as command:
+        with pytest.raises(LibraryError, match=r"such as b\.txt.*--replace"):
+            command.restore(saved)
+        assert names(collection) == ["b.txt"]
+        command.restore(saved, replace=True)
+    assert traces(home, "zqlatermark") == []
+    collection.add_text("otter", "c.txt")
+    assert sorted(hit.document for hit in collection.search("xylophone", 9)) == ["a.md", "a.md", "a.md", "c.txt"]
+
+
+def test_a_backup_made_during_an_import_carries_it_on(library, tmp_path, tiny, embedding):
+    embedding.restart(hold_at=2)
+    library.imports.submit("UserData", write(tmp_path / "a.md", sections(200, "walrus")))
+    assert embedding.held.wait(120)
+    library.backup(tmp_path / "backup.zip")
+    embedding.go_on.set()
+    with open_library(tmp_path / "elsewhere", tiny) as other:
+        other.restore(tmp_path / "backup.zip")
+        other.imports.start()
+        eventually(lambda: other.collection().document("a.md").complete)
+
+
+def rewritten(path, change):
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, change(name, content))
+
+
+def test_a_damaged_or_newer_backup_changes_nothing(saved, library, collection, tmp_path):
+    def refused(path, why):
+        with pytest.raises(LibraryError, match=why):
+            library.restore(path, replace=True)
+
+    def newer(name, content):
+        (tmp_path / "member").write_bytes(content)
+        if name.endswith("sqlite3"):
+            with closing(sqlite3.connect(tmp_path / "member")) as db:
+                db.execute("PRAGMA user_version = 99")
+        return (tmp_path / "member").read_bytes()
+
+    collection.add_text("otter", "b.txt")
+    (tmp_path / "cut.zip").write_bytes(saved.read_bytes()[:-200])
+    refused(tmp_path / "cut.zip", "cannot be restored")
+    refused(tmp_path / "absent.zip", "cannot be restored")
+    rewritten(saved, lambda name, content: b"other" if name.startswith("originals") else content)
+    refused(saved, "a document in it is damaged")
+    rewritten(saved, newer)
+    refused(saved, "newer h2o-pipeline")
+    assert found(collection, "otter walrus") == ["a.md", "b.txt"]
+
+
+def test_a_backup_writes_over_an_older_backup_and_nothing_else(saved, library, tmp_path):
+    library.backup(saved)
+    with pytest.raises(LibraryError, match="not a backup"):
+        library.backup(write(tmp_path / "thesis.txt", "my work"))
+    assert (tmp_path / "thesis.txt").read_text() == "my work"

@@ -1,0 +1,99 @@
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+from langchain_core.retrievers import BaseRetriever
+
+from h2o_pipeline.errors import SettingError
+from h2o_pipeline.library import keywords
+from tests.library.helpers import found, open_library, sections, write_pdf
+
+TEXTS = {
+    "pets.txt": "The kitten dozed on the sofa all afternoon.",
+    "engine.txt": "Mechanics were repairing the turbines of the aircraft.",
+    "zh.txt": "故宫位于北京市中心，是明清两代的皇家宫殿。",
+    "ja.txt": "東京タワーは港区にある電波塔です。",
+    "de.txt": "Die Straße zum Café ist gesperrt.",
+    "hi.txt": "किताब मेज़ पर है",
+    "zanzibar-trip.txt": "We left at dawn and came home late.",
+}
+
+
+@pytest.fixture(scope="module")
+def shelf(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shelf")
+    with open_library(folder / "home") as library:
+        shelf = library.collection()
+        for name, text in TEXTS.items():
+            shelf.add_text(text, name)
+        for number in range(20):
+            shelf.add_text(f"Invoice INV-2024-{number:04}. The total due is {700 + number} euros.", f"bill{number}.txt")
+        shelf.add(write_pdf(folder / "guide.pdf", ["Welcome to this short guide.", "Descale the kettle with vinegar."]))
+        library.collection("other", create=True).add_text("A cat is asleep, and so is the walrus.")
+        yield shelf
+
+
+def test_meaning_is_found_without_a_shared_word(shelf):
+    assert shelf.search("sleeping cat")[0].document == "pets.txt"
+    assert found(shelf, "sleeping cat") == []
+
+
+@pytest.mark.parametrize(
+    ("query", "name"),
+    [
+        ("repaired turbine", "engine.txt"),
+        ("皇家宫殿在哪里？", "zh.txt"),
+        ("タワー", "ja.txt"),
+        ("STRASSE", "de.txt"),
+        ("cafe", "de.txt"),
+        ("किताब", "hi.txt"),
+        ("Zanzibar", "zanzibar-trip.txt"),
+    ],
+)
+def test_keywords_match_stems_unspaced_scripts_accents_and_file_names(shelf, query, name):
+    assert found(shelf, query) == [name]
+    assert shelf.search(query)[0].document == name
+
+
+def test_an_identifier_picks_the_right_one_of_twenty_invoices(shelf):
+    for number in range(20):
+        assert shelf.search(f"How much is due on inv-2024-{number:04}?")[0].document == f"bill{number}.txt"
+
+
+def test_a_hit_knows_its_page_and_hits_come_best_first(shelf):
+    hits = shelf.search("how do I remove limescale from the kettle?", 7)
+    assert hits[0].to_json() == {"document": "guide.pdf", "page": 2, "text": hits[0].text, "score": hits[0].score}
+    assert len(hits) == 7 and [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
+
+
+def test_search_stays_within_its_collection_and_the_chosen_documents(shelf):
+    assert all("walrus" not in hit.text for hit in shelf.search("walrus", 100))
+    assert {hit.document for hit in shelf.search("kitten", 9, ["de.txt", "engine.txt"])} == {"de.txt", "engine.txt"}
+    assert shelf.search("kitten", 9, []) == shelf.search("kitten", 9, ["absent.txt"]) == shelf.search("  ") == []
+
+
+@given(st.text() | st.text(" \"'*^:()-+{},ANDORNEAR北\0"))
+@example("\ud800 NEAR(a b) text:x")
+def test_no_query_is_keyword_syntax(shelf, noise):
+    assert "pets.txt" in found(shelf, f"kitten {noise}")
+
+
+def test_a_k_below_one_is_refused(shelf):
+    with pytest.raises(SettingError, match="k is 0"):
+        shelf.search("kitten", 0)
+
+
+def test_the_collection_is_a_langchain_retriever(shelf):
+    retriever = shelf.as_retriever(k=2)
+    documents = retriever.invoke("descale the kettle")
+    assert isinstance(retriever, BaseRetriever) and len(documents) == 2
+    assert (documents[0].metadata["source"], documents[0].metadata["page"]) == ("guide.pdf", 2)
+
+
+def test_words_too_common_to_score_still_find_their_passages(collection, monkeypatch):
+    monkeypatch.setattr(keywords, "_MOST_MATCHES", 10)
+    collection.add_text(sections(30, "walrus"), "a.md")
+    collection.add_text(sections(30, "otter"), "b.md")
+    collection.add_text("badger", "c.md")
+    assert found(collection, "walrus otter") == ["a.md", "b.md"]
+    assert collection.search("walrus badger", keywords_only=True)[0].document == "c.md"
+    assert collection.search("walrus badger", 1, ["a.md"], keywords_only=True)[0].document == "a.md"
