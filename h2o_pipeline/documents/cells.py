@@ -14,10 +14,12 @@ _AMOUNT = re.compile(
 )
 _WITH_POINT = re.compile(r"(?:0|[1-9]\d*|[1-9]\d{0,2}(?:[,'’ ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})?(?:\.\d+)?")
 _SWAP_MARKS = str.maketrans(".,", ",.")
-_ISO_DATE = re.compile(r"\d{4}([-/.])\d\d\1\d\d(?:[T ]\d\d:\d\d.*)?")
-_LOCAL_DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})")
+_ISO_DATE = re.compile(r"\d{4}[-/.]\d\d[-/.]\d\d(?:[T ]\d\d:\d\d.*)?")
+_LOCAL_DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)[-/.](\d{4})")
 _NAMED_DATE = re.compile(r"(?:\d\d?[ -][A-Za-z]{3,9}[ -]|[A-Za-z]{3,9} \d\d?, )\d{4}")
+_ANY_VALUE = re.compile("|".join([_AMOUNT.pattern, _ISO_DATE.pattern, _LOCAL_DATE.pattern, _NAMED_DATE.pattern]))
 _NAMED_DATE_FORMATS = ("%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _TRUTHS = {"true": True, "false": False}
 _EXACT_DIGITS = 15  # more than a float holds is an identifier
 
@@ -36,7 +38,7 @@ def is_value(cell: Cell) -> bool:
     """Whether it is a number or a date, as opposed to words."""
     if not isinstance(cell, str):
         return cell is not None
-    return any(form.fullmatch(cell.strip()) for form in (_AMOUNT, _ISO_DATE, _LOCAL_DATE, _NAMED_DATE))
+    return bool(_ANY_VALUE.fullmatch(_narrow(cell.strip())))
 
 
 def typed_column(cells: Sequence[Cell], decimal_comma: bool) -> list[Cell]:
@@ -80,10 +82,14 @@ def _plain(cell: Cell) -> Cell:
 
 
 def _typed(text: str, decimal_comma: bool, day_first: bool | None) -> Cell:
-    for value in (_number(text, decimal_comma), _date(text, day_first), _TRUTHS.get(text.lower())):
-        if value is not None:
-            return value
-    return text
+    if not is_value(text):
+        return _TRUTHS.get(text.lower(), text)
+    number = _number(_narrow(text), decimal_comma)
+    return (_date(_narrow(text), day_first) or text) if number is None else number
+
+
+def _narrow(text: str) -> str:
+    return text if text.isascii() else text.translate(_FULL_WIDTH)
 
 
 def _number(text: str, decimal_comma: bool) -> int | float | None:

@@ -16,8 +16,8 @@ from h2o_pipeline.documents.model import Block, Chunk, Place, Reading
 _BETWEEN_BLOCKS = "\n\n"
 _AFTER_HEADING = "\0\0"  # shown to the splitter in place of the above, so that a heading stays with its text
 _BREAKS = [r"\n\n", r"[.!?][\"'”’)]?\s+(?![a-z])|[。！？؟।]\s*", r"\n", r"[;:,]\s+|[；，、]", r"\s", ""]
-_CHARACTERS_PER_TOKEN = 6  # text with more than this many for each token allowed is unlikely to fit
-_SAMPLE_CHARACTERS = 400
+_CHARACTERS_PER_TOKEN = 5  # text with more than this many for each token allowed is unlikely to fit
+_SAMPLE_CHARACTERS = 300
 _FILL = 0.9  # aiming below the limit saves cutting twice
 
 
@@ -54,7 +54,7 @@ def chunk(reading: Reading, count_tokens: Callable[[str], int], max_tokens: int)
     chunks: list[Chunk] = []
     for section in _sections(reading.blocks):
         place = section[-1].place
-        path = (reading.title, place.part, place.sheet, *place.headings)
+        path = (reading.name, reading.title, place.part, place.sheet, *place.headings)
         budget = budget_for(tuple(dict.fromkeys(name for name in path if name)))
         chunks += _table_chunks(section, budget) if section[-1].table else _prose_chunks(section, budget)
     return chunks
@@ -78,7 +78,7 @@ def _sections(blocks: Sequence[Block]) -> Iterator[list[Block]]:
 
 
 def _fit_context(path: tuple[str, ...], count_tokens: Callable[[str], int], most: int) -> tuple[str, int]:
-    """Gives up the outer headings first, as the title and the nearest heading say the most."""
+    """Gives up the outer headings first, as the first name and the nearest heading say the most."""
     names = [name[: most * _CHARACTERS_PER_TOKEN * 2] for name in path]
     while context := " > ".join(name for name in names if name):
         if (tokens := count_tokens(context)) <= most:

@@ -16,8 +16,9 @@ _LEGACY = (
     *("koi8_r", "cp866", "cp850", "mac_roman", "cp932", "euc_jp", "gb18030", "big5", "cp949"),
 )
 _SAMPLE_BYTES = 65_536
-_CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\ufeff\ufffe\uffff\ud800-\udfff]")
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _PRESENTATION_FORMS = re.compile("[\u2f00-\u2fdf\ufb00-\ufdff\ufe70-\ufefc]+")  # ligatures, shaped Arabic, radicals
 # What other encodings look like when read as Western: runs of accents, and signs or capitals inside words.
 _NOT_WESTERN = re.compile(
@@ -27,25 +28,36 @@ _NOT_WESTERN = re.compile(
 
 
 def is_binary(head: bytes) -> bool:
-    if _wide_encoding(head):
-        return len(_INVISIBLE.findall(head.decode(_wide_encoding(head) or "", "replace"))) > 1 + len(head) / 100
-    head = head.rstrip(b"\0") or head
-    return len(_CONTROL_BYTES.findall(head)) > len(head) / 50
+    text = head.decode(_wide_encoding(head) or "latin-1", "replace")
+    text = text.rstrip("\0") or text
+    return len(_CONTROL.findall(text)) > max(len(text) / 50, min(1, len(text) - 2))
 
 
 def decode(data: bytes, declared: str | None = None, cut_off: bool = False) -> str:
     """`declared` is what a header claims, and is believed if the bytes agree. `cut_off` marks the start of a file."""
-    text = data.decode(_encoding_of(data[:-4].rpartition(b" ")[0] or data if cut_off else data, declared), "replace")
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").rstrip("\0\x1a")
+    whole_words = (data.rpartition(b" ")[0] or data) if cut_off else data
+    text = without_colours(data.decode(_encoding_of(whole_words, declared), "replace"))
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\0", "").lstrip("\ufeff").rstrip("\x1a")
+
+
+def without_fence(text: str) -> str:
+    """Data that was copied out of a chat or a README still has its Markdown fence."""
+    fenced = re.fullmatch(r"\s*```\w*\n(.*)\n```\s*", text, re.DOTALL)
+    return fenced[1] if fenced else text
 
 
 def tidy(text: str) -> str:
     """Drops what cannot be seen or stored, and gives each letter one spelling, so that a search finds it."""
-    text = _INVISIBLE.sub("", text)
+    text = _INVISIBLE.sub("", without_colours(text))
     if text.isascii():
         return text
     text = _PRESENTATION_FORMS.sub(lambda forms: unicodedata.normalize("NFKC", forms[0]), text)
     return unicodedata.normalize("NFC", text).replace("\xa0", " ")
+
+
+def without_colours(text: str) -> str:
+    return _TERMINAL_COLOUR.sub("", text) if "\x1b" in text else text
 
 
 def one_line(text: str) -> str:
@@ -58,8 +70,10 @@ def _wide_encoding(data: bytes) -> str | None:
             return encoding
     head = data[:4096]
     even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 20 and min(even, odd) <= max(even, odd) / 10 and len(head) >= 4:
+    if max(even, odd) > max(1, len(head) / 20) and min(even, odd) <= max(even, odd) / 10:
         return "utf-16-le" if odd > even else "utf-16-be"
+    if (line_end := head.find(b"\r\0\n")) >= 0:  # Chinese has few zero bytes, but Windows has line ends
+        return "utf-16-be" if line_end % 2 else "utf-16-le"
     return None
 
 

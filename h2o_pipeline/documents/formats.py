@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import PurePosixPath
 
 from h2o_pipeline.documents.detection import detect_format
+from h2o_pipeline.documents.encoding import one_line
 from h2o_pipeline.documents.errors import damaged
 from h2o_pipeline.documents.model import Reading
 from h2o_pipeline.documents.source import Source
@@ -55,4 +56,5 @@ def read_source(source: Source) -> Reading:
     if not reading.blocks and not reading.unread_pages and source.only_pages is None:
         advice = reading.warnings[0] if reading.warnings else "Check that it is the right file."
         raise DocumentError(f"{source.name} holds no text that can be read. {advice}")
-    return replace(reading, title=reading.title or PurePosixPath(source.name).stem, format=found)
+    name = one_line(PurePosixPath(source.name).stem)
+    return replace(reading, title=reading.title or name, format=found, name=name)

@@ -50,6 +50,7 @@ class Reading:
     unread_pages: tuple[int, ...] = ()  # scans that were left for OCR
     warnings: tuple[str, ...] = ()  # parts that could not be read, each with its cause
     format: str = ""  # as found in the content: "pdf", "docx", ...
+    name: str = ""  # the file's, without its suffix: it often tells near-identical documents apart
 
 
 @dataclass(frozen=True)

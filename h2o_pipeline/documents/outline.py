@@ -34,7 +34,7 @@ class Outline:
 
     def paragraphs(self, text: str) -> None:
         """Plain text, whose paragraphs are set apart by empty lines."""
-        for paragraph in re.split(r"\n\s*\n|\f", text):
+        for paragraph in re.split(r"\n\n+|\f", "\n".join(line.rstrip(" \t\xa0") for line in text.split("\n"))):
             self.paragraph(paragraph)
 
     def grid(self, grid: Sequence[Sequence[Cell]], has_header: bool | None = None) -> None:

@@ -55,7 +55,9 @@ def _add_table(outline: Outline, items: list[Any], path: str) -> bool:
     if len(items) < 2 or not all(isinstance(item, dict) for item in items):
         return False
     records = [dict(_fields(item)) for item in items]
-    values = [value for record in records for value in record.values()]
+    values = [value for item in items for _, value in _fields(item)]
+    if len(values) != sum(map(len, records)):  # two fields have one name
+        return False
     header = list(dict.fromkeys(key for record in records for key in record))
     is_sparse = len(values) < len(header) * len(records) / 3
     if is_sparse or not all(_is_plain(value) and len(str(value)) <= _LONGEST_CELL for value in values):

@@ -8,6 +8,7 @@ from h2o_pipeline.documents.outline import Outline
 from h2o_pipeline.documents.tables import Row, could_be_header, is_filled
 
 _LONGEST_TITLE = 150
+_LONGEST_UNIT = 10
 _LOOK_AHEAD = 20
 
 
@@ -58,22 +59,28 @@ def _body(rows: list[Row]) -> tuple[int, int]:
     first = next(index for index, width in enumerate(widths) if width > 1)
     # Lines such as "Exported:, 3 May" stand above a header that is much wider than they are.
     full = next(index for index, width in enumerate(widths) if width >= max(2, widest * 0.75))
-    if could_be_header(rows[full].cells) and all(width <= 2 for width in widths[:full]):
-        first = full
+    if full > first and could_be_header(rows[full].cells) and all(width <= 2 for width in widths[:full]):
+        above, header = rows[full - 1], rows[full]
+        is_upper_header = (
+            widths[full - 1] > 1 and above.cells[0] == header.cells[0] and above.number + 1 == header.number
+        )
+        first = full - is_upper_header
     last = max(index for index, width in enumerate(widths) if width > 1)
     after_gap = (index for index in range(last + 1, len(rows)) if rows[index].number > rows[index - 1].number + 1)
     return first, next(after_gap, len(rows))
 
 
 def _with_one_header(rows: list[Row]) -> list[Row]:
-    """Joins a header of two rows, whose upper one names groups of columns and so has gaps."""
+    """Joins a header of two rows: the upper names groups of columns and so has gaps, or the lower gives units."""
     if len(rows) < 3 or not all(could_be_header(row.cells) for row in rows[:2]) or could_be_header(rows[2].cells):
         return rows
     upper, lower = rows[:2]
-    if len(upper.filled) >= len(lower.filled):
+    units = [(cell_text(unit), value) for unit, value in zip_longest(lower.cells, rows[2].cells) if is_filled(unit)]
+    gives_units = all(len(unit) <= _LONGEST_UNIT and is_value(value) for unit, value in units)
+    if len(upper.filled) >= len(lower.filled) and not gives_units:
         return rows
     names, group = [], ""
     for above, below in zip_longest(upper.cells, lower.cells):
         group = cell_text(above) or (group if is_filled(below) else "")
-        names.append(f"{group} {cell_text(below)}".strip())
+        names.append(" ".join(dict.fromkeys([group, cell_text(below).strip("-")])).strip())
     return [Row(lower.number, names), *rows[2:]]

@@ -4,6 +4,7 @@ It writes no files, and it ends when its parent does, however that happens.
 """
 
 import ctypes
+import gc
 import os
 import pickle
 import queue
@@ -23,6 +24,8 @@ _PR_SET_PDEATHSIG = 1
 def main() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
     _leave_nothing_behind()
+    gc.set_threshold(50_000)  # parsers make many small objects and few cycles
+    sys.setrecursionlimit(10_000)  # tags that are never closed nest deeply
     channel = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not get between the messages
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import pairwise, takewhile, zip_longest
 
 from h2o_pipeline.documents.cells import is_value
 from h2o_pipeline.documents.pages.geometry import Frame, Span, is_right_to_left
@@ -47,10 +47,9 @@ def table_rows(lines: Lines, frame: Frame) -> tuple[list[Row], bool | None]:
     for number, group in enumerate(groups, 1):
         spans = [span for line in group for span in line]
         cells: list[list[str]] = [[] for _ in columns]
-        for line in group:
-            is_upper_header = number == 1 and header_lines > 1 and line is not group[-1]
+        for line, below in zip_longest(group, group[1:] if number == 1 and header_lines else ()):
             for span in line:
-                for index in _columns_under(span, line, columns) if is_upper_header else [_column_of(span, columns)]:
+                for index in _columns_under(span, line, below, columns) if below else [_column_of(span, columns)]:
                     cells[index].append(span.text)
         rows.append(Row(number, [" ".join(cell) for cell in cells][:: -1 if backwards else 1], frame.box(spans)))
     return rows, True if header_lines else None
@@ -65,7 +64,8 @@ def _table_end(lines: Lines, start: int) -> int:
     last, row = start, lines[start]
     for index in range(start + 1, len(lines)):
         line = lines[index]
-        if _gap(lines[index - 1], line) > _LONGEST_GAP or index - last > _MOST_LONE_LINES + 1:
+        figures_go_on = _has_figures(row) and (len(line) == 1 or _has_figures(line))
+        if _gap(lines[index - 1], line) > _LONGEST_GAP * (1 + figures_go_on) or index - last > _MOST_LONE_LINES + 1:
             break
         if len(line) > 1:
             if index > last + 1 and _is_periods(line) and any(_is_figure(span) for span in row):
@@ -73,7 +73,12 @@ def _table_end(lines: Lines, start: int) -> int:
             last, row = index, line
         elif line[0].left < row[0].right and line[0].right > row[1].right:
             break  # prose that runs across the columns
-        elif index == last + 1 and line[0].left > row[0].right and _gap(lines[last], line) < 0.5 and not _has_figures(row):
+        elif (
+            index == last + 1
+            and line[0].left > row[0].right
+            and _gap(lines[last], line) < 0.5
+            and not _has_figures(row)
+        ):
             last = index  # the rest of a cell
     return last + 1
 
@@ -84,8 +89,7 @@ def _is_aligned(rows: Lines) -> bool:
         return False
     gaps = [[(a.right, b.left) for a, b in pairwise(row)] for row in rows]
     shared = sum(
-        any(min(a[1], b[1]) > max(a[0], b[0]) for a in upper for b in lower)
-        for upper, lower in pairwise(gaps)
+        any(min(a[1], b[1]) > max(a[0], b[0]) for a in upper for b in lower) for upper, lower in pairwise(gaps)
     )
     return shared >= len(rows) / 2 - 0.5 and shared > 0
 
@@ -133,12 +137,12 @@ def _column_of(span: Span, columns: list[Column]) -> int:
     return overlaps.index(max(overlaps))
 
 
-def _columns_under(span: Span, line: list[Span], columns: list[Column]) -> list[int]:
+def _columns_under(span: Span, line: list[Span], below: list[Span], columns: list[Column]) -> list[int]:
     """The columns that a header's upper line names. If it has few spans, they share the columns out."""
     own = _column_of(span, columns)
     groups = [other for other in line if _column_of(other, columns)]
     touched = [index for index, (left, right) in enumerate(columns) if span.left < right and span.right > left]
-    if own == 0 or len(groups) * 2 > len(columns) - 1:
+    if own == 0 or len(groups) * 2 > len(columns) - 1 or (len(touched) == 1 and len(below) < len(columns) - 1):
         return [own]
     if (len(columns) - 1) % len(groups) == 0:
         width = (len(columns) - 1) // len(groups)
@@ -153,9 +157,8 @@ def _count_header_lines(lines: Lines, columns: list[Column]) -> int:
     """The lines above the first figures, as far as they name columns. A table of words has bold ones, or none."""
     first_figures = next((index for index, line in enumerate(lines) if _has_figures(line)), None)
     if first_figures is None or first_figures > _MOST_HEADER_LINES:
-        _, styled = next(groupby(lines, lambda line: all(span.bold for span in line)))
-        count = len(list(styled))
-        return count if all(span.bold for span in lines[0]) and count < min(len(lines), _MOST_HEADER_LINES) else 0
+        count = len(list(takewhile(lambda line: all(span.bold for span in line), lines)))
+        return count if count < min(len(lines), _MOST_HEADER_LINES) else 0
     count = 0
     for index, line in enumerate(lines[:first_figures]):
         names_row = _column_of(line[0], columns) == 0

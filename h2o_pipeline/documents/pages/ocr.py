@@ -37,7 +37,7 @@ def recognise(picture: Image.Image) -> Layer:
     ]
     if not found:
         return Frame(width, height), []
-    size = float(median(np.linalg.norm(quad[3] - quad[0]) for _, quad in found)) * 0.8
+    size = median(float(np.linalg.norm(quad[3] - quad[0])) for _, quad in found) * 0.8
     edges = [quad[1] - quad[0] for _, quad in found]
     slope = float(median([rise / run for run, rise in edges if run > 5 * size] or [0]))
     spans = []
@@ -86,7 +86,7 @@ def _find_lines(pixels: NDArray[np.uint8]) -> list[NDArray]:
         strip = np.pad(strip, [(0, max(0, 32 - side)) for side in strip.shape[:2]] + [(0, 0)], mode="edge")
         boxes = _engine()(strip, use_det=True, use_cls=False, use_rec=False)
         for quad in () if getattr(boxes, "boxes", None) is None else boxes.boxes:
-            quad = np.float32(quad) + np.float32([0, top])
+            quad = np.add(quad, [0, top], dtype=np.float32)
             if int(quad[:, 1].mean()) in own:
                 lines.append(quad)
     return lines

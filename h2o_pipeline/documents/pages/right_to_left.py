@@ -1,6 +1,7 @@
 """Puts Arabic and Hebrew into the order in which they are typed, from where their words stand on the page."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
@@ -21,6 +22,17 @@ def mend_ligatures(text: str, boxes: Sequence[Sequence[float]]) -> str:
         return "".join(letters if _IN_ORDER.fullmatch(letters) else letters[::-1] for letters in spellings)
 
     return _RUN.sub(mended, text)
+
+
+def marks_after_letters(text: str, boxes: Sequence[Sequence[float]]) -> list[int]:
+    """An order of the characters in which each vowel mark follows the letter that it stands on."""
+    order = list(range(len(text)))
+    for index, (mark, letter) in enumerate(pairwise(text)):
+        if unicodedata.combining(mark) and _LETTER.match(letter) and letter.isalpha():
+            left, _, right, _ = boxes[index + 1]
+            if left < (boxes[index][0] + boxes[index][2]) / 2 < right:
+                order[index : index + 2] = index + 1, index
+    return order
 
 
 def logical_text(words: Sequence[str], boxes: Sequence[Sequence[float]]) -> str:

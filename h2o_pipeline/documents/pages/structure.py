@@ -59,7 +59,8 @@ def _without_running_text(pages: Pages) -> Pages:
         (number, item)
         for number, items in pages.items()
         for item in items
-        if isinstance(item, Paragraph) and item.in_margin and len(item.text) <= _LONGEST_RUNNING_TEXT
+        if isinstance(item, Paragraph) and len(item.text) <= _LONGEST_RUNNING_TEXT
+        if item.in_margin or (item is items[-1] and len(items) > 1 and _PAGE_NUMBER.fullmatch(item.text))
     ]
     repeats = defaultdict(list)
     for number, paragraph in in_margins:
@@ -81,7 +82,7 @@ def _without_running_text(pages: Pages) -> Pages:
 
 def _repeat_keys(paragraph: Paragraph, page: int) -> Iterator[object]:
     """Equal for text in one margin that is the same, or differs in a number that counts with the pages."""
-    text, at_foot = paragraph.text, paragraph.boxes[0][1] > 0.5
+    text, at_foot = paragraph.text, paragraph.boxes[0][1] > 0.15
     yield text, at_foot
     for found in re.finditer(r"\b[1-9]\d{0,3}\b", text):
         before, after = text[: found.start()], text[found.end() :]

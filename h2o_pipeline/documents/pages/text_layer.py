@@ -8,14 +8,14 @@ import math
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, repeat
+from itertools import chain, pairwise, repeat
 
 import numpy as np
 from numpy.typing import NDArray
 from pypdfium2 import PdfPage, PdfTextPage, raw
 
 from h2o_pipeline.documents.pages.geometry import RIGHT_TO_LEFT, Frame, Layer, Span, turn
-from h2o_pipeline.documents.pages.right_to_left import logical_text, mend_ligatures
+from h2o_pipeline.documents.pages.right_to_left import logical_text, marks_after_letters, mend_ligatures
 
 _LINE_END_HYPHEN = "\ufffe"  # PDFium puts this for the hyphen and the line break together
 _WORD = re.compile(r"[^\s\ufffe]+\ufffe?|\ufffe")
@@ -49,18 +49,22 @@ class _Characters:
         self._font_name = ctypes.create_string_buffer(256)
         self._matrix = raw.FS_MATRIX()
         self._text = self._read_text(text_page.count_chars())
+        self._order = np.arange(len(self._text))  # PDFium's index of each character
         self._two_directions = bool(_HAS_RIGHT_TO_LEFT.search(self._text))
         if self._two_directions:
-            self._text = mend_ligatures(self._text, self._boxes(range(len(self._text))).tolist())
-        # Korean breaks lines inside words too. Where a file keeps the spaces at its line ends, they tell which is which.
+            boxes = self._boxes(range(len(self._text))).tolist()
+            mended = mend_ligatures(self._text, boxes)
+            self._order[:] = marks_after_letters(mended, boxes)
+            self._text = "".join(mended[index] for index in self._order)
+        # Korean breaks lines inside words too. Spaces at the ends of lines, if the file has them, tell where.
         self._keeps_end_spaces = bool(re.search("[가-힣] \r", self._text))
 
     def layers(self) -> Iterator[Layer]:
         pattern = _WORD_OF_ONE_DIRECTION if self._two_directions else _WORD
-        words = np.array([word.span() for word in pattern.finditer(self._text)])
+        words = np.fromiter(chain.from_iterable(map(re.Match.span, pattern.finditer(self._text))), int).reshape(-1, 2)
         if not len(words):
             return
-        first, last = self._boxes(words[:, 0].tolist()), self._boxes((words[:, 1] - 1).tolist())
+        first, last = (self._boxes(self._order[at].tolist()) for at in (words[:, 0], words[:, 1] - 1))
         left, bottom, right, top = self._page.get_bbox()
         width, height = max(right - left, 1), max(top - bottom, 1)
         edges = (

@@ -7,7 +7,7 @@ from collections import Counter
 from itertools import islice
 
 from h2o_pipeline.documents.cells import is_value
-from h2o_pipeline.documents.encoding import decode
+from h2o_pipeline.documents.encoding import decode, without_fence
 from h2o_pipeline.documents.model import Reading
 from h2o_pipeline.documents.outline import Outline
 from h2o_pipeline.documents.sheets import add_sheet
@@ -21,7 +21,7 @@ csv.field_size_limit(2**31 - 1)
 
 
 def read(source: Source) -> Reading:
-    text = decode(source.read())
+    text = without_fence(decode(source.read()))
     if hint := re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE):  # Excel's own way to say it
         separator, text = hint[1], text[hint.end() :]
     else:

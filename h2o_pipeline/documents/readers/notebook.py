@@ -1,7 +1,6 @@
 """Jupyter notebooks: Markdown, code, and the text that the code printed."""
 
 import json
-import re
 
 from h2o_pipeline.documents.encoding import decode
 from h2o_pipeline.documents.model import Reading
@@ -9,8 +8,6 @@ from h2o_pipeline.documents.outline import Outline
 from h2o_pipeline.documents.readers.html import add_html, parse_html
 from h2o_pipeline.documents.readers.markdown import add_markdown
 from h2o_pipeline.documents.source import Source
-
-_TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 
 
 def read(source: Source) -> Reading:
@@ -29,5 +26,5 @@ def read(source: Source) -> Reading:
                 outline.paragraph(f"{output['ename']}: {output.get('evalue', '')}")
             else:
                 printed = forms.get("text/markdown") or forms.get("text/plain") or "".join(output.get("text", ""))
-                outline.paragraph(_TERMINAL_COLOUR.sub("", printed))
+                outline.paragraph(printed)
     return outline.reading()

@@ -6,7 +6,17 @@ from h2o_pipeline.documents.outline import Outline
 from h2o_pipeline.documents.package import Element, attribute, name_of, number, open_package
 from h2o_pipeline.documents.source import Source
 
-_LEFT_OUT = {"tracked-changes", "note-citation", "creator", "date", "ruby-text", "binary-data", "forms", "title", "desc"}
+_LEFT_OUT = {
+    "tracked-changes",
+    "note-citation",
+    "creator",
+    "date",
+    "ruby-text",
+    "binary-data",
+    "forms",
+    "title",
+    "desc",
+}
 _ASIDES = {"note": "Footnote: ", "annotation": "Comment: ", "frame": "", "custom-shape": ""}
 _CHARACTERS = {"s": " ", "tab": "\t", "line-break": "\n"}
 _MOST_REPEATS = 1000

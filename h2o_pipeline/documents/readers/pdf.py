@@ -37,14 +37,15 @@ def read(source: Source) -> Reading:
             if not 1 <= number <= count:
                 raise DocumentError(f"{source.name} has no page {number}. Its pages are 1 to {count}.")
             try:
-                items = _read_page(document, number, source.ocr)
+                items, is_scan = _read_page(document, number, source.ocr)
             except pypdfium2.PdfiumError:
                 warnings.append(f"Page {number} of {source.name} is damaged, and was left out.")
             else:
-                if items is None:
+                pages[number] = items
+                if is_scan and not source.ocr:
                     unread.append(number)
-                else:
-                    pages[number] = items
+                elif is_scan and not items:
+                    warnings.append(f"Page {number} of {source.name} is a picture in which OCR found no text.")
             source.progress(done, len(numbers))
         title = document.get_metadata_value("Title").strip()
     outline = outline_of(pages)
@@ -58,7 +59,9 @@ def _open(source: Source) -> PdfDocument:
         return PdfDocument(source.content)  # first without: one password may be given for a whole folder
     except pypdfium2.PdfiumError as error:
         if error.err_code == raw.FPDF_ERR_SECURITY:
-            raise DocumentError(f"{source.name} is protected by DRM or a certificate. Print it to a new PDF.") from error
+            raise DocumentError(
+                f"{source.name} is protected by DRM or a certificate. Print it to a new PDF."
+            ) from error
         if error.err_code != raw.FPDF_ERR_PASSWORD:
             raise damaged(source.name, "it is not a whole PDF") from error
     try:
@@ -67,8 +70,8 @@ def _open(source: Source) -> PdfDocument:
         raise locked(source.name, source.password) from error
 
 
-def _read_page(document: PdfDocument, number: int, ocr: bool) -> list[Paragraph | Grid] | None:
-    """None if the page is left for OCR."""
+def _read_page(document: PdfDocument, number: int, ocr: bool) -> tuple[list[Paragraph | Grid], bool]:
+    """Its content, and whether it is a scan. Without `ocr`, all of such a page waits."""
     if document.get_formtype() != raw.FORMTYPE_NONE:
         with closing(document[number - 1]) as page:  # what was filled in becomes the page's text, in memory only
             raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
@@ -77,14 +80,14 @@ def _read_page(document: PdfDocument, number: int, ocr: bool) -> list[Paragraph 
         text = "".join(span.text for _, spans in layers for span in spans)
         garbled = len(_MEANINGLESS.findall(text)) > 0.3 * len(text)
         if not garbled and (len(text) > _FULL_PAGE or not _has_scan(page, layers)):
-            return lay_out(layers)
+            return lay_out(layers), False
         if not ocr:
-            return None
+            return [], True
         typed = [] if garbled else layers
         scanned = lay_out([_recognise(page, typed)])
     items = lay_out(typed)
     above = [item for item in items if scanned and _top(item) < _top(scanned[0])]
-    return [*above, *scanned, *(item for item in items if item not in above)]
+    return [*above, *scanned, *(item for item in items if item not in above)], True
 
 
 def _top(item: Paragraph | Grid) -> float:
