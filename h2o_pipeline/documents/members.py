@@ -23,7 +23,8 @@ def with_members(reading: Reading, members: Sequence[Member], source: Source) ->
     if members and source.depth >= (most := source.limits.max_archive_depth):
         raise UnpackingLimitError(f"{source.name} lies inside {most} other files, and holds more", "max_archive_depth")
     source.count_unpacked(len(members), sum(member.size for member in members))
-    blocks, warnings, unread = list(reading.blocks), list(reading.warnings), set()
+    blocks, warnings = list(reading.blocks), list(reading.warnings)
+    unread: set[int] = set()
     refusals: list[DocumentError] = []
     for done, member in enumerate(members):
         try:

@@ -4,13 +4,14 @@ import posixpath
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeAlias
 from urllib.parse import unquote
 
 from lxml import etree
 
 from h2o_pipeline.documents.source import Source
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 
 def parse_xml(data: bytes, encoding: str | None = None) -> Element:

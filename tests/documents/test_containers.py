@@ -1,3 +1,4 @@
+import base64
 import struct
 from email.message import EmailMessage
 
@@ -90,3 +91,14 @@ def test_the_limits_count_everything_inside_an_archive_together(read, setting, t
     with pytest.raises(DocumentError, match="--" + setting.replace("_", "-")):
         read("a.zip", content, limits=Limits(**{setting: too_low}))
     assert len(read("a.zip", content, limits=Limits(**{setting: too_low + 1})).blocks) == 4
+
+
+def test_a_locked_archive_opens_with_its_password_alone(read):
+    content = base64.b64decode(  # from `zip -P pw`, as Python cannot write one
+        "UEsDBAoACQAAAIBJmV10nwgVGQAAAA0AAAAFABwAcy50eHRVVAkAA2AzLmtgMy5rdXgLAAEEAAAAAAQAAAAAXckhXoQ1QAdVe4rM"
+        "Y0WhH4IOIRjodkY/81BLBwh0nwgVGQAAAA0AAABQSwECHgMKAAkAAACASZlddJ8IFRkAAAANAAAABQAYAAAAAAABAAAApIEAAAAA"
+        "cy50eHRVVAUAA2AzLmt1eAsAAQQAAAAABAAAAABQSwUGAAAAAAEAAQBLAAAAaAAAAAAA"
+    )
+    with pytest.raises(PasswordError, match="is wrong"):
+        read("a.zip", content, password="no")
+    assert text_of(read("a.zip", content, password="pw")) == "secret words"

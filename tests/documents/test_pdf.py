@@ -73,6 +73,34 @@ def test_a_table_of_words_is_not_taken_for_columns(read):
     assert (table.header, *table.rows) == tuple(rows)
 
 
+def test_columns_end_where_the_next_section_begins(read):
+    page = lines_at(50, 200, textwrap.wrap(LEFT, 50)) + lines_at(310, 200, textwrap.wrap(RIGHT, 50))
+    page += [(50, 280, "Next steps", "Helvetica-Bold", 12), (50, 296, "None."), (50, 400, "Text across. " * 9)]
+    assert [block.text for block in read("a.pdf", pdf(page)).blocks][:3] == [LEFT, RIGHT, "Next steps"]
+
+
+def test_wrapped_cells_stay_in_their_row_under_a_centred_header(read):
+    page = [(50, 200, "Term"), (260, 200, "Meaning"), (450, 200, "Days")]
+    page += [(50, 220, "Notice"), (130, 220, "A letter"), (450, 220, "30")]
+    page += [
+        (130, 240, "Storms, strikes and whatever else lies beyond the"),
+        (50, 246, "Force majeure"),
+        (450, 246, "5"),
+    ]
+    page += [(130, 252, "control of either party")]
+    assert text_of(read("a.pdf", pdf(page))).split("\n") == [
+        "Term | Meaning | Days",
+        "Notice | A letter | 30",
+        "Force majeure | Storms, strikes and whatever else lies beyond the control of either party | 5",
+    ]
+
+
+def test_numbered_clauses_are_paragraphs_and_no_table(read):
+    clauses = [("4.1", "The supplier delivers on Mondays."), ("4.2", "The buyer pays within a month.")]
+    page = [(x, 200 + 12 * n, text) for n, row in enumerate(clauses) for x, text in zip((50, 90), row, strict=True)]
+    assert [block.text for block in read("a.pdf", pdf(page)).blocks] == [" ".join(row) for row in clauses]
+
+
 @pytest.mark.parametrize(("rotation", "corner"), [(0, (0, 0)), (90, (1, 0)), (180, (1, 1)), (270, (0, 1))])
 def test_a_rotated_page_reads_in_order_with_boxes_as_displayed(read, rotation, corner):
     document = pypdfium2.PdfDocument(pdf(lines_at(30, 40, ["First comes this line", "and then this one."])))

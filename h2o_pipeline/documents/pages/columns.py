@@ -6,11 +6,12 @@ both sides that either fill their lines as prose does, or were drawn one side af
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 
 from h2o_pipeline.documents.pages.geometry import Span, is_right_to_left, lines_of
 
 _FEWEST_LINES = 3
+_FEWEST_SIDEBAR_LINES = 6
 _NARROWEST_COLUMN = 8  # in sizes of the text
 _MOST_CUTS = 12
 
@@ -48,9 +49,23 @@ def _column_runs(lines: Lines) -> Iterator[tuple[float, int, int]]:
         for is_clear, group in groupby(range(len(lines)), clear.__getitem__):
             indices = list(group)
             if is_clear and len(indices) >= _FEWEST_LINES:
-                first, end = _without_strays(lines, indices[0], indices[-1] + 1)
-                if _are_columns(*_sides(lines[first:end], gutter)):
-                    yield gutter, first, end
+                for first, end in _bands(lines, *_without_strays(lines, indices[0], indices[-1] + 1)):
+                    if _are_columns(*_sides(lines[first:end], gutter)):
+                        yield gutter, first, end
+
+
+def _bands(lines: Lines, first: int, end: int) -> Iterator[tuple[int, int]]:
+    """Columns end at a gap across the page, if all above it was drawn first. In a picture, it has to be a wide one."""
+    orders = [[span.order or 0 for span in line] for line in lines[first:end]]
+    latest = list(accumulate(map(max, orders), max))
+    earliest = list(accumulate(map(min, reversed(orders)), min))[::-1]
+    cuts = [first]
+    for index in range(1, len(orders)):
+        above, below = lines[first + index - 1], lines[first + index]
+        gap = (min(span.top for span in below) - max(span.bottom for span in above)) / above[0].size
+        if gap > 2.5 if below[0].order is None else gap > 0.6 and latest[index - 1] < earliest[index]:
+            cuts.append(first + index)
+    return pairwise([*cuts, end])
 
 
 def _possible_gutters(spans: list[Span]) -> list[float]:
@@ -91,7 +106,8 @@ def _are_columns(left: list[Span], right: list[Span]) -> bool:
     drawn = sorted([(span.order, False) for span in left] + [(span.order, True) for span in right])
     changes = sum(before[1] != after[1] for before, after in pairwise(drawn))
     if changes <= max(1, min(len(left), len(right)) // 6):
-        return _has_prose(left) or _has_prose(right)
+        has_prose = _has_prose(left), _has_prose(right)
+        return all(has_prose) or (any(has_prose) and min(len(left), len(right)) >= _FEWEST_SIDEBAR_LINES)
     return _fills_lines(left) and _fills_lines(right) and _runs_on(left) and _runs_on(right)
 
 

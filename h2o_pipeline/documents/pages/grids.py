@@ -14,6 +14,7 @@ Column = tuple[float, float]
 _LONGEST_GAP = 2.5  # between two rows, in sizes of the text
 _MOST_LONE_LINES = 4
 _MOST_HEADER_LINES = 9
+_WIDEST_NAME = 22  # of a column, in sizes of the text
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -37,11 +38,7 @@ def table_rows(lines: Lines, frame: Frame) -> tuple[list[Row], bool | None]:
     columns = _columns(lines)
     header_lines = _count_header_lines(lines, columns)
     groups = [lines[:header_lines]] if header_lines else []
-    for index in range(header_lines, len(lines)):
-        if index > header_lines and _continues(groups[-1], lines[index], columns):
-            groups[-1].append(lines[index])
-        else:
-            groups.append([lines[index]])
+    groups += _lines_of_rows(lines[header_lines:], columns)
     backwards = is_right_to_left("".join(span.text for line in lines for span in line))
     rows = []
     for number, group in enumerate(groups, 1):
@@ -67,20 +64,21 @@ def _table_end(lines: Lines, start: int) -> int:
         figures_go_on = _has_figures(row) and (len(line) == 1 or _has_figures(line))
         if _gap(lines[index - 1], line) > _LONGEST_GAP * (1 + figures_go_on) or index - last > _MOST_LONE_LINES + 1:
             break
+        if line[0].size > 1.2 * row[0].size and len(line) == 1:
+            break  # a heading
         if len(line) > 1:
             if index > last + 1 and _is_periods(line) and any(_is_figure(span) for span in row):
                 break
             last, row = index, line
         elif line[0].left < row[0].right and line[0].right > row[1].right:
             break  # prose that runs across the columns
-        elif (
-            index == last + 1
-            and line[0].left > row[0].right
-            and _gap(lines[last], line) < 0.5
-            and not _has_figures(row)
-        ):
-            last = index  # the rest of a cell
+        elif index == last + 1 and _is_rest_of_cell(line[0], row) and _gap(lines[last], line) < 0.5:
+            last = index
     return last + 1
+
+
+def _is_rest_of_cell(span: Span, row: list[Span]) -> bool:
+    return span.left > row[0].right and (span.text[0].islower() or not _has_figures(row))
 
 
 def _is_aligned(rows: Lines) -> bool:
@@ -127,7 +125,21 @@ def _columns(lines: Lines) -> list[Column]:
             elif len(touched) == 1:
                 left, right = columns[touched[0]]
                 columns[touched[0]] = (min(left, span.left), max(right, span.right))
-    return sorted(columns)
+    return _without_false_columns(sorted(columns), lines)
+
+
+def _without_false_columns(columns: list[Column], lines: Lines) -> list[Column]:
+    """A centred header beside short cells is no column of its own: no line fills both, and long cells reach across."""
+    kept = columns[:1]
+    for column in columns[1:]:
+        left, right = kept[-1]
+        inside = [[span for span in line if span.left < column[1] and span.right > left] for line in lines]
+        reaches_across = any(span.left < right and span.right > column[0] for spans in inside for span in spans)
+        if len(kept) > 1 and reaches_across and all(len(spans) < 2 for spans in inside):
+            kept[-1] = (left, column[1])
+        else:
+            kept.append(column)
+    return kept
 
 
 def _column_of(span: Span, columns: list[Column]) -> int:
@@ -167,9 +179,36 @@ def _count_header_lines(lines: Lines, columns: list[Column]) -> int:
         is_named = any(len(row) >= max(2, len(columns) - 1) for row in lines[:count])
         if names_row and is_named and _gap(lines[index - 1], line) > 0.3 and not _is_periods(line):
             break  # a row of words under a whole header
+        if not names_row and is_named and line[0].right - line[0].left > _WIDEST_NAME * line[0].size:
+            break  # the first row's own text, centred above its label
         if len(line) > 1 or not names_row:
             count = index + 1
     return count
+
+
+def _lines_of_rows(lines: Lines, columns: list[Column]) -> Iterator[Lines]:
+    """Where cells have padding, it shows which lines belong together. Elsewhere, each line is judged by its words."""
+    gaps = [_gap(above, below) for above, below in pairwise(lines)]
+    padding = max(0, min(gaps, default=0)) + 0.3
+    cuts = [index for index, gap in enumerate(gaps, 1) if gap > padding]
+    for start, end in pairwise([0, *cuts, len(lines)]):
+        band = lines[start:end]
+        labels = [line[0].text for line in band if _column_of(line[0], columns) == 0]
+        if cuts and sum(map(_has_figures, band)) < 2 and _is_one_label(labels):
+            yield band
+            continue
+        row = band[:1]
+        for line in band[1:]:
+            if _continues(row, line, columns):
+                row.append(line)
+            else:
+                yield row
+                row = [line]
+        yield row
+
+
+def _is_one_label(lines: list[str]) -> bool:
+    return len(lines) < 2 or (not lines[0][0].islower() and all(line[0].islower() for line in lines[1:]))
 
 
 def _continues(row: Lines, line: list[Span], columns: list[Column]) -> bool:

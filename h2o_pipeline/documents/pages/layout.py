@@ -16,16 +16,17 @@ BROKEN_WORD = "\2"
 
 _BULLETS = "•◦▪■●○‣·∙☐☑☒✓➢\uf000-\uf8ff"
 _MARKER = rf"[{_BULLETS}*–-]|\(?(?:\d{{1,2}}|[a-z]|[ivx]{{1,4}})[.)]"
+_CLAUSE = r"\d{1,2}(?:\.\d{1,2})+\.?"
 _LEADS = re.compile(rf"[{_BULLETS}]|[$€£¥]")  # and so is no cell of its own
-_LEADS_LINE = re.compile(rf"{_MARKER}|o")
+_LEADS_LINE = re.compile(rf"(?:{_MARKER}|o)\t|{_CLAUSE}\t\D\S* \S+ \S+ ")
 _TRAILS = re.compile(r"\)?%?")
-_STARTS_ITEM = re.compile(rf"[{_BULLETS}]|(?:{_MARKER}) ")
+_STARTS_ITEM = re.compile(rf"[{_BULLETS}]|(?:{_MARKER}) |{_CLAUSE} [A-Z]")
 _RULE = re.compile(r"[-_=—─]{5,}")
 _LEADER_DOTS = re.compile(r"(?: ?\.){4,}")
 _NO_SPACE_AFTER = re.compile(rf"[{UNSPACED}\u200b]|\S[—-]")
 _SENTENCE_ENDS = (".", "!", "?", ":", "。", "”", '"')
 _MARGIN = 0.12  # of the page's height
-_WORD_GAP, _CELL_GAP = 0.12, 0.8  # in sizes of the text
+_WORD_GAP, _CELL_GAP = 0.12, 0.5  # in sizes of the text
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def _cells(line: list[Span]) -> list[Span]:
         gap = (span.left - last.right) / max(span.size, last.size)
         if _TRAILS.fullmatch(span.text) and last.text[-1] in "0123456789)":
             cells[-1] = replace(last, text=last.text + span.text)
-        elif _LEADS.fullmatch(last.text) or (len(line) == 2 and _LEADS_LINE.fullmatch(last.text)):
+        elif _LEADS.fullmatch(last.text) or (len(line) == 2 and _LEADS_LINE.match(f"{last.text}\t{span.text}")):
             cells[-1] = _merged(last, span, "" if last.text in "$€£¥" else " ")
         elif last.text.endswith(" $"):  # it stood closer to the figure before it than to its own
             cells[-1] = replace(last, text=last.text[:-2], right=last.right - 1.3 * last.size)
@@ -124,11 +125,16 @@ def _paragraphs(lines: list[Span], frame: Frame) -> Iterator[Paragraph]:
             own = lines[start:end]
             text = own[0].text
             for above, line in pairwise(own):
-                ends_early = above.right - above.left < 0.6 * width and not line.text[0].islower()
-                text = f"{text}\n{line.text}" if ends_early else _run_on(text, line.text)
+                text = f"{text}\n{line.text}" if _ends_early(above, line, width) else _run_on(text, line.text)
             in_margin = own[-1].top < _MARGIN * frame.height or own[0].bottom > (1 - _MARGIN) * frame.height
             yield Paragraph(text, (frame.box(own),), own[0].size, all(line.bold for line in own), in_margin)
             start = end
+
+
+def _ends_early(above: Span, line: Span, width: float) -> bool:
+    if _NO_SPACE_AFTER.match(above.text[-1]):  # such text can break anywhere, so it fills its lines
+        return line.right - above.right > 1.5 * line.size or above.right - above.left < 0.6 * width
+    return above.right - above.left < 0.6 * width and not line.text[0].islower()
 
 
 def _starts_paragraph(above: Span, line: Span, leading: float) -> bool:

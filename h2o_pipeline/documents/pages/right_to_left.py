@@ -50,7 +50,9 @@ def logical_text(words: Sequence[str], boxes: Sequence[Sequence[float]]) -> str:
         start, end = run.span()
         order[start:end] = order[start:end][::-1]
         spaces[start : end - 1] = spaces[start : end - 1][::-1]
-    return "".join(words[index] + space for index, space in zip(order, [*spaces, ""], strict=True))
+    text = "".join(words[index] + space for index, space in zip(order, [*spaces, ""], strict=True))
+    # Files differ in whether a bracket stands for its shape or its meaning, but the spaces around it tell.
+    return re.sub(r"(?<=\S)\((?=[\s.,،]|$)", ")", re.sub(r"(?<!\S)\)(?=\w)", "(", text))
 
 
 def _kind(word: str, backwards: bool) -> str:

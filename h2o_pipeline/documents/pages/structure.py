@@ -16,6 +16,7 @@ _LARGEST_PAGE_OFFSET = 500  # between a page's place in the file and the number 
 _PAGE_NUMBER = re.compile(r"(?:page |[-–] ?)?(?:\d{1,4}|[ivx]{1,5})(?: ?(?:of|/) ?\d+| ?[-–])?", re.IGNORECASE)
 # "Chapter 3" and "Invoice 7" may count with the pages too, and are content.
 _LABEL = re.compile(r"(?!page|seite|p[aá]gina)\w+ (?:no\.? ?|#)?", re.IGNORECASE)
+_CAPITALS = re.compile(r"[A-ZÀ-ӿ ,&()/'’–—-]{5,}:?")  # words alone, in a script that has small letters too
 _SYMBOL_FONT_BULLET = re.compile("^[\uf000-\uf8ff] ?")
 
 
@@ -42,10 +43,11 @@ def outline_of(pages: Pages) -> Outline:
 
 def _is_heading(paragraph: Paragraph, body_size: float) -> bool:
     text = paragraph.text
-    stands_out = paragraph.size > 1.15 * body_size > 0 or (paragraph.bold and paragraph.size >= 0.95 * body_size)
+    stressed = paragraph.bold or (text.isupper() and bool(_CAPITALS.fullmatch(text)))
+    stands_out = paragraph.size > 1.15 * body_size > 0 or (stressed and paragraph.size >= 0.95 * body_size)
     if not stands_out or len(text) > _LONGEST_HEADING or text.endswith((",", ";")) or text.startswith(("(", "•")):
         return False
-    return sum(map(str.isalpha, text)) >= 2 and not (text.endswith(".") and text.count(" ") > 7)
+    return sum(map(str.isalpha, text)) >= 2 and not (text.endswith(".") and (text.count(" ") > 7 or not paragraph.bold))
 
 
 def _level(heading: Paragraph) -> int:

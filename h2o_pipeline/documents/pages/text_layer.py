@@ -22,7 +22,7 @@ _WORD = re.compile(r"[^\s\ufffe]+\ufffe?|\ufffe")
 _WORD_OF_ONE_DIRECTION = re.compile(rf"[{RIGHT_TO_LEFT}]+|[^\W{RIGHT_TO_LEFT}]+(?:\S[^\W{RIGHT_TO_LEFT}]+)*|\S")
 _HAS_RIGHT_TO_LEFT = re.compile(f"[{RIGHT_TO_LEFT}]")
 _BOLD_FONT = re.compile(rb"bold|black|heavy|demi|-medi\b|cmbx|sfbx", re.IGNORECASE)
-_WIDE_GAP = 0.8  # in heights of the text
+_NARROW_GAP, _WIDE_GAP = 0.5, 0.8  # in heights of the text
 _NO_SPACE = "\u200b"
 
 # With plain integers for pointers, a call costs a fraction of what it does through the typed bindings.
@@ -114,6 +114,10 @@ class _Characters:
         shared_height = np.minimum(before[3], after[3]) - np.maximum(before[1], after[1])
         gap = np.maximum(after[0] - before[2], before[0] - after[2])
         apart = (shared_height < 0.5 * height) | (gap > _WIDE_GAP * height)
+        # A full cell may stand closer than that to the next, which then starts where others of its column do.
+        starts_of_spans = np.sort(after[0][apart])
+        aligned = np.searchsorted(starts_of_spans, after[0] + 0.2) - np.searchsorted(starts_of_spans, after[0] - 0.2)
+        apart |= (gap > _NARROW_GAP * height) & (aligned >= 2)
         bounds = [0, *(np.flatnonzero(apart) + 1).tolist(), len(words)]
         corners = np.minimum.reduceat(boxes[:, :2], bounds[:-1]), np.maximum.reduceat(boxes[:, 2:], bounds[:-1])
         starts, ends = words.T.tolist()

@@ -23,7 +23,8 @@ def read(source: Source) -> Reading:
     if data.startswith((b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf")):  # saved again by an editor
         data = decode(data).encode()
     message = email.message_from_bytes(data.lstrip(), policy=email.policy.default)
-    bodies, attachments = [], []
+    bodies: list[tuple[str, str]] = []
+    attachments: list[Member] = []
     for part in _leaves(message):
         content, kind = _content(part), part.get_content_type()
         inline = part.get_content_disposition() != "attachment"

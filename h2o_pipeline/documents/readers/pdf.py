@@ -23,7 +23,7 @@ _LARGE_PICTURE = 0.25  # of the page
 _OUTLINED_TEXT = 20  # shapes, on a page with no text
 _DOTS_PER_INCH = 200
 _MEANINGLESS = re.compile("[\x00-\x1f\x80-\x9f\ue000-\uf8ff\ufffd]")  # from a font that does not name its letters
-_MACHINE_TITLE = re.compile(r"\.\w{2,4}$|^(?:microsoft \w+ -|untitled|powerpoint presentation|slide \d)", re.I)
+_MACHINE_TITLE = re.compile(r"\.\w{2,4}$|^(?:microsoft \w+ -|untitled|\w+:\S|powerpoint presentation|slide \d)", re.I)
 
 
 def read(source: Source) -> Reading:
