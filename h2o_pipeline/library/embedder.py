@@ -1,7 +1,7 @@
 """A sentence-transformers model as LangChain `Embeddings`, run by transformers. Vectors have length 1.
 
-Counting tokens needs only the tokenizer; torch is loaded with the first vector. Calls share no lock, so a question
-never waits for an import's batch.
+Counting tokens needs only the tokenizer; torch is loaded with the first vector. Queries have a thread of their own,
+so a question never waits for an import's batch.
 """
 
 import hashlib
@@ -9,6 +9,7 @@ import json
 import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,7 @@ class Embedder(Embeddings):
         self.name = str(self._folder) if Path(model).expanduser().is_dir() else model
         self._model: Any = None
         self._loading = threading.Lock()
+        self._query_thread = ThreadPoolExecutor(1, "embed-query", _use_one_core)
         try:
             self._describe()
         except Exception as error:  # tokenizers raises plain Exception
@@ -56,7 +58,8 @@ class Embedder(Embeddings):
         return self._vectors([self._passage_prefix + text for text in texts])
 
     def query_vector(self, text: str) -> np.ndarray:
-        return np.asarray(self._vectors([self._query_prefix + text])[0])
+        self.load()
+        return np.asarray(self._query_thread.submit(self._vectors, [self._query_prefix + text]).result()[0])
 
     def load(self) -> None:
         """Loads the weights now, not at the first vector."""
@@ -126,6 +129,17 @@ class Embedder(Embeddings):
             f"{self.name} cannot be used as the embedder ({first_line(error)}). "
             "Name a sentence-transformers model with --embedder."
         )
+
+
+def _use_one_core() -> None:
+    """For the calling thread alone. A short text gains little from more, and stalls when any of them is busy."""
+    import torch
+
+    if torch.backends.openmp.is_available():
+        usual = torch.get_num_threads()
+        torch.set_num_threads(1)
+        with ThreadPoolExecutor(1) as elsewhere:  # that also set what new threads start with, so set it back
+            elsewhere.submit(torch.set_num_threads, usual).result()
 
 
 def _load_quietly(folder: Path) -> Any:

@@ -116,6 +116,9 @@ class Folder:
                 f"{names.printable(str(self._path))} is empty and is not the folder that was synced, so nothing was "
                 "changed. Mount its disk, or use `h2o-pipeline remove`."
             )
+        for place in unmounted:
+            if any(sources.is_inside(location, place) for location in missing):
+                log.warning("%s seems to be unmounted, so its documents are kept.", sources.path_of(place))
         unknown = [*unmounted, *listing.passed_over]
         return sorted(
             location

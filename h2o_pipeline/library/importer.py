@@ -18,12 +18,14 @@ from h2o_pipeline.library.sources import Source
 class Importer:
     def __init__(self, tools: Tools) -> None:
         self._tools, self._store = tools, tools.store
+        self.unrecorded: dict[str, str] = {}  # the cause of each failed job that a full disk kept from being undone
 
     def add(
         self, collection_id: int, path: Path, source: Source, password: str | None, unsupported: Status = "failed"
     ) -> Outcome:
         """Returns once the document is whole and on disk. A fault of the file is an outcome; any other is raised."""
         job_id = None
+        self.record_failures()
         try:
             digest = self.identify(path, source)
             self._tools.indexer.embedder(collection_id)
@@ -99,7 +101,8 @@ class Importer:
             self._set_aside(job_id, "locked", str(error))
             raise
         except Exception as error:
-            self._fail(job_id, str(error) if isinstance(error, H2OError) else first_line(error))
+            self.unrecorded[job_id] = str(error) if isinstance(error, H2OError) else first_line(error)
+            self.record_failures()
             raise
         except BaseException:
             self._set_aside(job_id, "queued")
@@ -112,16 +115,20 @@ class Importer:
             self._tidy()
         return outcome
 
+    def record_failures(self) -> None:
+        """Undoes failed jobs. One that cannot be undone before the process ends counts as interrupted, and goes on."""
+        for job_id, cause in list(self.unrecorded.items()):
+            with suppress(H2OError):
+                with self._store.database.write() as db:
+                    if jobs.running(db, job_id, self._store.workspace.id):
+                        jobs.abandon(db, job_id, "failed", cause)
+                self.unrecorded.pop(job_id, None)
+            self._tidy()
+
     def _set_aside(self, job_id: str, state: JobState, error: str | None = None) -> None:
         with suppress(H2OError), self._store.database.write() as db:
             if jobs.running(db, job_id, self._store.workspace.id):
                 jobs.assign(db, job_id, state, None, error)
-
-    def _fail(self, job_id: str, cause: str) -> None:
-        with suppress(H2OError), self._store.database.write() as db:  # if even this fails, a restart takes the job up
-            if jobs.running(db, job_id, self._store.workspace.id):
-                jobs.abandon(db, job_id, "failed", cause)
-        self._tidy()
 
     def _forget_unless_begun(self, job_id: str) -> None:
         """The caller has been told. Only a locked file whose import an earlier run had begun is worth keeping."""

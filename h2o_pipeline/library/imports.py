@@ -7,6 +7,7 @@ processes and a change of embedder.
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -65,11 +66,11 @@ class Imports:
         """Unfinished and recent imports, oldest first, those of other processes too."""
         name = collection.name if isinstance(collection, Collection) else collection
         with self._store.database.read() as db:
-            return jobs.describe(db) if name is None else jobs.describe(db, "c.name = ?", name)
+            return list(map(self._as_it_is, jobs.describe(db, "?1 IS NULL OR c.name = ?1", name)))
 
     def job(self, job_id: str) -> Job:
         with self._store.database.read() as db:
-            return jobs.get(db, job_id)
+            return self._as_it_is(jobs.get(db, job_id))
 
     def wait(self, job_id: str, timeout: float = float("inf")) -> Job:
         """The job once it is no longer active, or as it is after `timeout` seconds."""
@@ -108,6 +109,10 @@ class Imports:
         self._wake()
         for thread in list(self._threads):
             thread.join()
+
+    def _as_it_is(self, job: Job) -> Job:
+        cause = self._parts.importer.unrecorded.get(job.id)
+        return replace(job, state="failed", error=cause) if cause and job.active else job
 
     def _queue(self, job_id: str, password: str | None) -> str:
         self._passwords[job_id] = password  # before a thread can take the job
@@ -157,6 +162,7 @@ class Imports:
 
     def _keep_up(self) -> bool:
         stopped = self._parts.closing.is_set
+        self._parts.importer.record_failures()
         with self._store.database.read() as db:
             in_use = db.execute("SELECT id FROM collections WHERE embedder IS NOT NULL").fetchall()
         for (collection_id,) in in_use:

@@ -121,7 +121,7 @@ def save_drafts(db: sqlite3.Connection, job_id: str, kind: str, work: Iterable[t
     db.executemany("INSERT OR REPLACE INTO drafts VALUES (?, ?, ?, ?)", [(job_id, kind, *item) for item in work])
 
 
-def describe(db: sqlite3.Connection, condition: str = "1", *values: object) -> list[Job]:
+def describe(db: sqlite3.Connection, condition: str, *values: object) -> list[Job]:
     rows = db.execute(
         "SELECT j.*, c.name AS collection FROM jobs j JOIN collections c ON c.id = j.collection_id "
         f"WHERE {condition} ORDER BY number",

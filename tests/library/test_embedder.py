@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import torch
@@ -65,6 +67,17 @@ def embedder(tiny):
 def test_a_vector_does_not_depend_on_the_padding_of_its_batch(embedder, texts):
     alone = [embedder.passage_vectors([text])[0] for text in texts]
     np.testing.assert_allclose(embedder.passage_vectors(texts), alone, atol=1e-5)
+
+
+def test_queries_run_on_one_core_and_leave_other_threads_theirs(tiny):
+    usual, embedder, seen = torch.get_num_threads(), Embedder(str(tiny)), []
+    embedder.load()
+    embedder._model.register_forward_hook(lambda *_: seen.append(torch.get_num_threads()))
+    embedder.embed_query("tea")
+    embedder.embed_documents(["tea"])
+    with ThreadPoolExecutor() as pool:
+        pool.submit(embedder.embed_documents, ["tea"]).result()
+    assert seen == [1, usual, usual]
 
 
 def test_a_model_that_would_give_wrong_vectors_is_refused(tmp_path):

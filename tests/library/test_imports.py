@@ -2,7 +2,9 @@ import threading
 
 import pytest
 
+from h2o_pipeline.errors import DiskFullError
 from h2o_pipeline.library import import_run, pace
+from h2o_pipeline.library.database import Database
 from tests.library.helpers import eventually, found, names, open_library, sections, traces, write, write_pdf
 
 TYPED, SCANS = ["The walrus sleeps on the ice all day."], ["Otters hold hands", "Badgers dig tunnels"]
@@ -80,6 +82,21 @@ def test_an_interrupted_add_goes_on_where_it_stopped(home, tiny, tmp_path, embed
         assert library.collection().add(tmp_path / "a.md").status == ("updated" if edit else "added")
         assert [(one.passages, one.complete) for one in library.collection().documents()] == [(300, True)]
     assert len(embedding.texts) == 300
+
+
+def test_a_failure_that_a_full_disk_cannot_record_is_shown_and_undone_later(library, tmp_path, embedding, monkeypatch):
+    def no_room(self):
+        raise DiskFullError(library.home)
+
+    embedding.restart(hold_at=1)
+    job_id = library.imports.submit("UserData", write(tmp_path / "a.txt", "walrus"))
+    assert embedding.held.wait(120)
+    with monkeypatch.context() as patch:
+        patch.setattr(Database, "write", no_room)
+        embedding.go_on.set()
+        assert "is full" in library.imports.wait(job_id).error
+    eventually(lambda: names(library.collection()) == [])
+    assert library.imports.job(job_id).state == "failed"
 
 
 def test_a_locked_upload_waits_for_its_password(library, home, tmp_path):
