@@ -157,6 +157,13 @@ def test_running_headers_are_kept_once_and_page_numbers_not_at_all(read):
     assert re.findall(r"Invoice (\d)", text) == list("12345")
 
 
+def test_captions_and_sentences_at_the_top_of_pages_are_no_running_headers(read):
+    table = [(50, 60, "(in millions)"), (50, 80, "Sales"), (300, 80, "12"), (50, 95, "Costs"), (300, 95, "7")]
+    prose = [[(50, 60, f"The crate for lot {n} is red."), (50, 300, "Body.")] for n in range(4)]
+    text = text_of(read("a.pdf", pdf(*prose, table, table, table)))
+    assert (text.count("(in millions)"), text.count("The crate")) == (3, 4)
+
+
 def test_what_was_typed_into_a_form_is_read(read):
     page = [(50, 200, "Applicant:"), lambda canvas: canvas.acroForm.textfield("Ada Quill", name="who", x=120, y=590)]
     assert "Ada Quill" in text_of(read("a.pdf", pdf(page)))

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from itertools import pairwise
 
 from h2o_pipeline.documents.outline import Outline
 from h2o_pipeline.documents.pages.layout import BROKEN_WORD, Grid, Paragraph
@@ -75,17 +76,25 @@ def _without_running_text(pages: Pages) -> Pages:
         if is_page_number and len(numbers) > 1:
             dropped.update(found)
         elif any(last - first <= 6 for first, last in zip(numbers, numbers[_FEWEST_REPEATS - 1 :], strict=False)):
-            dropped.update(found[1:])
+            is_rare = len(numbers) < len(pages) / 2
+            dropped.update((page, item) for page, item in found[1:] if not _is_content(item, pages[page], is_rare))
     return {
         number: [item for item in items if isinstance(item, Grid) or (number, item) not in dropped]
         for number, items in pages.items()
     }
 
 
+def _is_content(paragraph: Paragraph, page: list[Paragraph | Grid], is_rare: bool) -> bool:
+    """It is all that the page has, or is a caption such as "(in millions)" that several tables share."""
+    return len(page) == 1 or (is_rare and any(a is paragraph and isinstance(b, Grid) for a, b in pairwise(page)))
+
+
 def _repeat_keys(paragraph: Paragraph, page: int) -> Iterator[object]:
     """Equal for text in one margin that is the same, or differs in a number that counts with the pages."""
     text, at_foot = paragraph.text, paragraph.boxes[0][1] > 0.15
     yield text, at_foot
+    if text.endswith(".") and not at_foot:  # a sentence that opens its page
+        return
     for found in re.finditer(r"\b[1-9]\d{0,3}\b", text):
         before, after = text[: found.start()], text[found.end() :]
         if abs(offset := int(found[0]) - page) <= _LARGEST_PAGE_OFFSET and not _LABEL.fullmatch(before):
