@@ -4,8 +4,9 @@ rate     import speed on text, as a share of the embedder's own speed on the sam
 keyword  seconds from starting `add` in a new process until a word on the last of 300 PDF pages is found
 scale    import time, search time and memory as a collection grows tenfold
 
-All text is generated from a seed: the embedder's own words, with Zipf's frequencies. `scale` uses passages of a dozen
-words, so that embedding 100,000 takes minutes; `--words` lengthens them. Each part runs in a process of its own.
+All text is generated from a seed: the embedder's own words, with Zipf's frequencies. `scale` uses short passages, a
+heading and six words, so that embedding 100,000 takes minutes; `--words` lengthens them. Each part runs in a process of
+its own.
 """
 
 import argparse
@@ -159,7 +160,7 @@ PARTS = {"rate": rate, "keyword": keyword, "scale": scale}
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help="default: all")
-    sizes = {"files": 10, "paragraphs": 300, "pages": 300, "passages": 100_000, "words": 12}
+    sizes = {"files": 5, "paragraphs": 300, "pages": 300, "passages": 100_000, "words": 6}
     for name, default in sizes.items():
         parser.add_argument(f"--{name}", type=int, default=default, help="default: %(default)s")
     options = parser.parse_args()

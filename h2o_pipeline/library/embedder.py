@@ -1,7 +1,7 @@
 """A sentence-transformers model as LangChain `Embeddings`, run by transformers. Vectors have length 1.
 
-Counting tokens needs only the tokenizer; torch is loaded with the first vector. Queries have a thread of their own,
-so a question never waits for an import's batch.
+Counting tokens needs only the tokenizer; torch is loaded with the first vector. Each core embeds batches of its own,
+and queries have a further thread, so a question never waits for an import's batch.
 """
 
 import hashlib
@@ -20,8 +20,9 @@ from tokenizers import Tokenizer
 from h2o_pipeline import hub
 from h2o_pipeline.errors import ModelError, first_line
 
-_BATCH_TOKENS = 2048  # larger batches fall out of the CPU's caches, and are slower
+_BATCH_TOKENS = 1024  # larger batches fall out of the CPU's caches, and are slower
 _LONGEST = 512
+_SETTING_THREADS = threading.Lock()
 _KNOWN_MODULES = ("Transformer", "Pooling", "Normalize")
 # Each takes hidden states [batch, tokens, width] and a mask [batch, tokens, 1]. Scale is lost in normalising.
 _POOLINGS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
@@ -39,7 +40,6 @@ class Embedder(Embeddings):
         self.name = str(self._folder) if Path(model).expanduser().is_dir() else model
         self._model: Any = None
         self._loading = threading.Lock()
-        self._query_thread = ThreadPoolExecutor(1, "embed-query", _use_one_core)
         try:
             self._describe()
         except Exception as error:  # tokenizers raises plain Exception
@@ -55,20 +55,33 @@ class Embedder(Embeddings):
         return list(self.query_vector(text).tolist())
 
     def passage_vectors(self, texts: Sequence[str]) -> np.ndarray:
-        return self._vectors([self._passage_prefix + text for text in texts])
+        self.load()
+        rows = [self._tokens(self._passage_prefix + text) for text in texts]
+        batches = list(_batches([len(row) for row in rows], self._cores))
+        made = self._passage_threads.map(self._vectors, [[rows[index] for index in batch] for batch in batches])
+        vectors = np.empty((len(rows), self._model.config.hidden_size), np.float32)
+        for batch, batch_vectors in zip(batches, made, strict=True):
+            vectors[batch] = batch_vectors
+        return vectors
 
     def query_vector(self, text: str) -> np.ndarray:
         self.load()
-        return np.asarray(self._query_thread.submit(self._vectors, [self._query_prefix + text]).result()[0])
+        tokens = self._tokens(self._query_prefix + text)
+        return np.asarray(self._query_thread.submit(self._vectors, [tokens]).result()[0])
 
     def load(self) -> None:
         """Loads the weights now, not at the first vector."""
+        import torch
+
         with self._loading:
             if self._model is None:
                 try:
                     self._model = _load_quietly(self._folder)
                 except Exception as error:
                     raise self._unusable(error) from error
+                self._cores = torch.get_num_threads()
+                self._passage_threads = ThreadPoolExecutor(self._cores, "embed", _use_one_core, (self._cores,))
+                self._query_thread = ThreadPoolExecutor(1, "embed-query", _use_one_core, (self._cores,))
 
     def _describe(self) -> None:
         config, weights = self._json("config.json"), sorted(self._folder.glob("*.safetensors"))
@@ -104,20 +117,19 @@ class Embedder(Embeddings):
         self.fingerprint = _hash(self.chunking, pooling, self._passage_prefix, *map(_sample, weights))
         """Equal for embedders whose vectors are the same, whatever their names."""
 
-    def _vectors(self, texts: list[str]) -> np.ndarray:
+    def _tokens(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text).ids) or [self._padding]
+
+    def _vectors(self, rows: list[list[int]]) -> np.ndarray:
         import torch
 
-        self.load()
-        rows = [encoding.ids or [self._padding] for encoding in map(self._tokenizer.encode, texts)]
-        vectors = np.empty((len(rows), self._model.config.hidden_size), np.float32)
-        for batch in _batches([len(row) for row in rows]):
-            lengths = np.array([len(rows[index]) for index in batch])
-            mask = np.arange(lengths.max()) < lengths[:, None]
-            ids = np.full(mask.shape, self._padding)
-            ids[mask] = [token for index in batch for token in rows[index]]
-            with torch.inference_mode():
-                output = self._model(input_ids=torch.from_numpy(ids), attention_mask=torch.from_numpy(mask).long())
-            vectors[batch] = self._pool(output.last_hidden_state.numpy(), mask[:, :, None])
+        lengths = np.array([len(row) for row in rows])
+        mask = np.arange(lengths.max()) < lengths[:, None]
+        ids = np.full(mask.shape, self._padding)
+        ids[mask] = [token for row in rows for token in row]
+        with torch.inference_mode():
+            output = self._model(input_ids=torch.from_numpy(ids), attention_mask=torch.from_numpy(mask).long())
+        vectors = self._pool(output.last_hidden_state.numpy(), mask[:, :, None]).astype(np.float32)
         return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12))
 
     def _json(self, name: str) -> Any:
@@ -131,15 +143,18 @@ class Embedder(Embeddings):
         )
 
 
-def _use_one_core() -> None:
-    """For the calling thread alone. A short text gains little from more, and stalls when any of them is busy."""
+def _use_one_core(usual: int) -> None:
+    """For the calling thread alone. Cores that share a batch all stall whenever one of them has other work."""
     import torch
 
     if torch.backends.openmp.is_available():
-        usual = torch.get_num_threads()
-        torch.set_num_threads(1)
-        with ThreadPoolExecutor(1) as elsewhere:  # that also set what new threads start with, so set it back
-            elsewhere.submit(torch.set_num_threads, usual).result()
+        with _SETTING_THREADS:
+            torch.get_num_threads()  # torch sets a thread up at its first call, which would undo the next line
+            torch.set_num_threads(1)
+            # That also set what new threads start with.
+            elsewhere = threading.Thread(target=torch.set_num_threads, args=(usual,))
+            elsewhere.start()
+            elsewhere.join()
 
 
 def _load_quietly(folder: Path) -> Any:
@@ -166,11 +181,12 @@ def _pooling_mode(config: dict[str, Any]) -> str:
     return str(modes[0])
 
 
-def _batches(lengths: list[int]) -> Iterator[list[int]]:
-    """Indices in groups of like length, which wastes little on padding."""
+def _batches(lengths: list[int], cores: int) -> Iterator[list[int]]:
+    """Indices in groups of like length, which wastes little on padding, and enough groups for the cores."""
+    most = min(_BATCH_TOKENS, sum(lengths) // cores)
     batch: list[int] = []
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[index] > _BATCH_TOKENS:
+        if batch and (len(batch) + 1) * lengths[index] > most:
             yield batch
             batch = []
         batch.append(index)

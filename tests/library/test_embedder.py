@@ -69,15 +69,15 @@ def test_a_vector_does_not_depend_on_the_padding_of_its_batch(embedder, texts):
     np.testing.assert_allclose(embedder.passage_vectors(texts), alone, atol=1e-5)
 
 
-def test_queries_run_on_one_core_and_leave_other_threads_theirs(tiny):
+def test_each_batch_runs_on_one_core_and_leaves_other_threads_theirs(tiny):
     usual, embedder, seen = torch.get_num_threads(), Embedder(str(tiny)), []
     embedder.load()
     embedder._model.register_forward_hook(lambda *_: seen.append(torch.get_num_threads()))
     embedder.embed_query("tea")
     embedder.embed_documents(["tea"])
     with ThreadPoolExecutor() as pool:
-        pool.submit(embedder.embed_documents, ["tea"]).result()
-    assert seen == [1, usual, usual]
+        assert pool.submit(torch.get_num_threads).result() == torch.get_num_threads() == usual
+    assert seen == [1, 1]
 
 
 def test_a_model_that_would_give_wrong_vectors_is_refused(tmp_path):
