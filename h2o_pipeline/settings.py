@@ -52,7 +52,7 @@ class ModelSettings:
 @dataclass(frozen=True)
 class LibrarySettings:
     home: Path = _setting(default_home, "folder for your documents and settings")
-    embedder: str = _setting("sentence-transformers/all-MiniLM-L6-v2", "search model: a hub name or a folder")
+    embedder: str = _setting("auto", "search model: a hub name or a folder; auto keeps each collection's own")
 
 
 @dataclass(frozen=True)

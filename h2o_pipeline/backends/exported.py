@@ -7,7 +7,7 @@ import numpy as np
 from transformers import PreTrainedConfig
 
 from h2o_pipeline.backends.base import Backend, BackendInfo, Context, Output
-from h2o_pipeline.backends.runtime import load_module
+from h2o_pipeline.backends.runtime import load_module, read_back
 from h2o_pipeline.compiler import WINDOW
 from h2o_pipeline.errors import SettingError
 
@@ -19,6 +19,7 @@ class ExportedBackend(Backend):
         self, info: BackendInfo, config: PreTrainedConfig, context_length: int, compiled: Path, device: rt.HalDevice
     ) -> None:
         super().__init__(info, config, context_length)
+        self.device = device
         self.entry = load_module(compiled, device)["forward"]
 
     def new_context(self) -> "ExportedContext":
@@ -32,9 +33,9 @@ class ExportedContext(Context):
         if output != "last":
             raise SettingError("The exported backend gives only the last token's logits. Use the tuned or torch one.")
         visible = (self.tokens + tokens)[-self.backend.context_length :]
-        ids, mask = np.zeros((2, 1, WINDOW), np.int64)
+        ids, mask = np.zeros((2, 1, WINDOW), np.int32)
         ids[0, -len(visible) :], mask[0, -len(visible) :] = visible, 1
-        return self.backend.entry(ids, mask).to_host().copy()
+        return read_back(self.backend.entry(ids, mask), self.backend.device)
 
     def _copy_cache(self, source: Context, length: int) -> None:
         """The tokens are all the state that there is."""

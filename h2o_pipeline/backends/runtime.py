@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import iree.runtime as rt
+import numpy as np
 
 from h2o_pipeline.backends.machine import usable_cores
 from h2o_pipeline.compiler.archives import open_archives
@@ -49,3 +50,19 @@ def load_module(folder: Path, device: rt.HalDevice) -> Any:
     weights = rt.create_io_parameters_module(instance, open_archives(folder).create_provider(scope=PARAMETER_SCOPE))
     program = rt.VmModule.mmap(instance, str(folder / PROGRAM))
     return rt.load_vm_modules(weights, rt.create_hal_module(instance, device), program, config=config)[-1]
+
+
+def read_back(result: rt.DeviceArray, device: rt.HalDevice) -> np.ndarray:
+    """Through a staging buffer: `to_host` offers Vulkan memory that is not aligned as its drivers demand."""
+    source = result._buffer_view.get_buffer()
+    staging = device.allocator.allocate_buffer(
+        memory_type=int(rt.MemoryType.HOST_LOCAL | rt.MemoryType.DEVICE_VISIBLE),
+        allowed_usage=int(rt.BufferUsage.TRANSFER_TARGET | rt.BufferUsage.MAPPING_SCOPED),
+        allocation_size=source.byte_length(),
+    )
+    copied = device.create_semaphore(0)
+    before, after = rt.HalFence.create_at(copied, 0), rt.HalFence.create_at(copied, 1)
+    device.queue_copy(source, staging, wait_semaphores=before, signal_semaphores=after)
+    after.wait()
+    mapped = staging.map()
+    return mapped.asarray(result.shape, np.dtype(np.float32)).copy()

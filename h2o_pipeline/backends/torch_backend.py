@@ -17,13 +17,15 @@ class TorchBackend(Backend):
         super().__init__(BackendInfo(name, "torch", precision, str(model.device), reason), model.config, context_length)
         self.model = model.eval()
         self.arguments = inspect.signature(model.forward).parameters
+        # Models that bring their own code still use the older name.
+        self.cache_argument = next((name for name in ("cache", "past_key_values") if name in self.arguments), "")
 
     def new_context(self) -> "TorchContext":
         return TorchContext(self)
 
     def new_cache(self) -> Cache | None:
         """A cache that can be cut back anywhere, or None for a model with a state of its own, such as Mamba."""
-        if "past_key_values" not in self.arguments or getattr(self.model, "_is_stateful", False):
+        if not self.cache_argument:
             return None
         kinds = {type(layer) for layer in DynamicCache(config=self.config).layers}
         # Built without the config, sliding layers keep their old keys too; the model's mask hides them.
@@ -48,7 +50,7 @@ class TorchContext(Context):
         backend, cached = self.backend, self._cache is not None
         options: dict[str, object] = {"use_cache": cached, "output_hidden_states": output == "hidden"}
         if cached:
-            options["past_key_values"] = self._cache
+            options[backend.cache_argument] = self._cache
         if "logits_to_keep" in backend.arguments:
             options["logits_to_keep"] = len(tokens) if output == "all" else 1
         ids = torch.tensor([tokens if cached else self.tokens + tokens], device=backend.model.device)

@@ -3,25 +3,31 @@
 import argparse
 import io
 import os
+import signal
 import sys
+import threading
 from collections.abc import Sequence
 
-from h2o_pipeline.cli import library_commands
+from h2o_pipeline.cli import answer_commands, library_commands, model_commands
 from h2o_pipeline.cli.parsing import Command
 from h2o_pipeline.errors import H2OError
 from h2o_pipeline.progress import show_progress
 from h2o_pipeline.settings import all_settings, flag_of, load_settings
 
-COMMANDS: tuple[Command, ...] = (*library_commands.COMMANDS,)
+COMMANDS: tuple[Command, ...] = (*answer_commands.COMMANDS, *library_commands.COMMANDS, *model_commands.COMMANDS)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help")):
+        words.insert(0, "serve")
     arguments = build_parser().parse_args(words)
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     show_progress()
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the library is closed properly
     try:
         return arguments.command.run(arguments, load_settings(vars(arguments)))
     except H2OError as error:
@@ -32,10 +38,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # a reader such as `head` has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except OSError as error:  # a folder that is a file, or that belongs to someone else
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"{place}{error.strerror or error}. Check the path, its permissions and the free space.", file=sys.stderr)
+        return 1
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="h2o-pipeline", description="Private chat with your own documents.")
+    parser = argparse.ArgumentParser(
+        prog="h2o-pipeline", description="Private chat with your own documents. With no command, it serves the page."
+    )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in COMMANDS:
         options = commands.add_parser(command.name, help=command.about, description=command.about, allow_abbrev=False)

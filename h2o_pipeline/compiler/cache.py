@@ -32,6 +32,14 @@ class Entry:
     manifest: Manifest | None  # None if it is damaged, or still being built
 
     @property
+    def summary(self) -> dict[str, str]:
+        if self.manifest is None:
+            return {}
+        recipe = self.manifest.recipe
+        source = {name: recipe.source.get(name, "") for name in ("backend", "precision")}
+        return {"model": self.manifest.model, **source, "target": recipe.target.get("name", "")}
+
+    @property
     def size(self) -> int:
         return sum(path.stat().st_size for path in self.folder.iterdir())
 

@@ -4,6 +4,7 @@ The model is traced with empty weights, and the real ones are converted one at a
 """
 
 import inspect
+import warnings
 from collections.abc import Iterator
 from functools import cached_property
 from importlib.metadata import version
@@ -26,10 +27,19 @@ from h2o_pipeline.compiler.quantise import WeightFormat
 from h2o_pipeline.errors import UnsupportedModelError, first_line
 from h2o_pipeline.progress import counted, step
 
+# IREE's named Vulkan targets each assume one GPU's subgroup size, and give wrong numbers on another. Its baseline has
+# no 8-bit types. This target has them, and uses no subgroup operations.
+_ANY_VULKAN_GPU = (
+    '#hal.device.target<"vulkan", [#hal.executable.target<"vulkan-spirv", "vulkan-spirv-fb", '
+    '{iree_codegen.target_info = #iree_gpu.target<arch = "generic", features = "spirv:v1.3,cap:Shader", '
+    "wgp = <compute = fp32|fp16|int32|int16|int8, storage = b32|b16|b8, subgroup = none, subgroup_size_choices = [32], "
+    "max_workgroup_sizes = [128, 128, 64], max_thread_count_per_workgroup = 128, max_workgroup_memory_bytes = 32768, "
+    "max_workgroup_counts = [65535, 65535, 65535]>>}>]> : !hal.device"
+)
 GPU_FLAGS = {
     # IREE has no newer CUDA target. The driver recompiles this code for newer cards.
     "cuda": ("--iree-hal-target-device=cuda", "--iree-cuda-target=sm_80"),
-    "vulkan": ("--iree-hal-target-device=vulkan",),
+    "vulkan": (f"--iree-hal-target-device={_ANY_VULKAN_GPU}", "--iree-input-demote-i64-to-i32"),
     "metal": ("--iree-hal-target-device=metal", "--iree-metal-compile-to-metallib=false"),
 }
 # Hoisting would widen every quantised weight once at load, and keep the floats.
@@ -55,11 +65,13 @@ class _LastLogits(nn.Module):
     def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
         # With the padding moved to the right, a causal model needs neither a mask nor position ids. That is why this
         # works whatever way the model encodes positions.
-        count = attention_mask.sum(dim=1)
-        ids = input_ids.index_select(1, (torch.arange(self.length) + (WINDOW - count)).clamp(max=WINDOW - 1))
+        count = attention_mask.long().sum(dim=1)
+        ids = input_ids.long().index_select(1, (torch.arange(self.length) + (WINDOW - count)).clamp(max=WINDOW - 1))
+        # Without a mask, transformers looks for packed sequences, with an operation that IREE lacks.
+        inputs = {"input_ids": ids, "attention_mask": torch.ones_like(ids), "use_cache": False}
         if "logits_to_keep" in inspect.signature(self.model.forward).parameters:
-            return self.model(input_ids=ids, use_cache=False, logits_to_keep=count - 1).logits[:, 0]
-        return self.model(input_ids=ids, use_cache=False).logits.index_select(1, count - 1)[:, 0]
+            return self.model(**inputs, logits_to_keep=count - 1).logits[:, 0]
+        return self.model(**inputs).logits.index_select(1, count - 1)[:, 0]
 
 
 class _FloatWeights:
@@ -85,7 +97,7 @@ class _FloatWeights:
 
 def _write_source(checkpoint: Checkpoint, format: WeightFormat, folder: Path) -> None:
     checkpoint.download_weights()
-    with step(f"Exporting {checkpoint.name}"):
+    with step(f"Exporting {checkpoint.name}"), warnings.catch_warnings(action="ignore"):
         try:
             model = _empty_model(checkpoint)
             weights = _FloatWeights(checkpoint, model)
@@ -130,9 +142,25 @@ def _trace(model: PreTrainedModel, length: int) -> str:
 
     for name, tensor in _external_tensors(model).items():
         aot.ExternalTensorTrait(external_scope=PARAMETER_SCOPE, external_name=name).set(tensor)
-    example = tuple(torch.ones(1, WINDOW, dtype=torch.int64) for _ in range(2))
+    # 32-bit inputs, because not every GPU has 64-bit integers.
+    example = tuple(torch.ones(1, WINDOW, dtype=torch.int32) for _ in range(2))
     traced = torch.export.export(_LastLogits(model, length), example, strict=False)
+    _drop_neutral_masks(traced.graph_module)
+    traced = traced.run_decompositions()  # to the core operations, which IREE covers best
     return str(aot.export(traced, function_name="forward").mlir_module)
+
+
+def _drop_neutral_masks(program: torch.fx.GraphModule) -> None:
+    """transformers builds masks as `True & a & b` or `False | a`, and IREE cannot compile a lone boolean constant."""
+    aten = torch.ops.aten
+    neutral = {aten.__and__.Tensor: aten.new_ones.default, aten.__or__.Tensor: aten.new_zeros.default}
+    for node in program.graph.nodes:
+        if node.target in neutral:
+            start, mask = node.args
+            if start.target == neutral[node.target] and not start.args[1] and start.meta["val"].dtype == torch.bool:
+                node.replace_all_uses_with(mask)
+    program.graph.eliminate_dead_code()
+    program.recompile()
 
 
 def _stored_tensors(

@@ -1,0 +1,89 @@
+"""`serve` and `ask`: the library and the language model together."""
+
+import argparse
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from h2o_pipeline.cli.library_options import add_collection_option, open_library
+from h2o_pipeline.cli.model_commands import load_pipeline
+from h2o_pipeline.cli.parsing import Command, given_or_piped, report
+from h2o_pipeline.progress import step
+from h2o_pipeline.settings import Settings
+
+if TYPE_CHECKING:
+    from h2o_pipeline.answer import Answer, Event
+
+
+def _serve(arguments: argparse.Namespace, settings: Settings) -> int:
+    from h2o_pipeline.ui.address import free_address
+
+    host, port = free_address(settings.server)  # first, so that a busy port is not found out after a long download
+    with open_library(settings) as library:
+        collection = library.collection(arguments.collection, create=True)
+        with step("Loading the search model"):
+            collection.embedder.load()
+        pipeline = load_pipeline(settings)
+        library.imports.start()
+
+        from h2o_pipeline.ui.page import build_page
+        from h2o_pipeline.ui.server import private_uploads, serving, wait_for_a_signal
+
+        with private_uploads(library.home):
+            page = build_page(library, collection, pipeline, settings.answer, str(pipeline.backend.info))
+            with serving(page, host, port, settings.limits.max_file_mb) as url:
+                report(arguments, {"url": url}, f"Open {url} in your browser. Ctrl-C stops it.")
+                wait_for_a_signal()
+    return 0
+
+
+def _ask_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("question", nargs="?", metavar="QUESTION", help="without it, one a line from standard input")
+    parser.add_argument("--document", action="append", metavar="NAME", help="ask only this one; may be repeated")
+    add_collection_option(parser)
+
+
+def _ask(arguments: argparse.Namespace, settings: Settings) -> int:
+    from h2o_pipeline.answer import Question, stream_answer
+
+    with open_library(settings) as library:
+        collection = library.collection(arguments.collection)
+        for name in arguments.document or ():
+            collection.document(name)  # a misspelt name is an error, not an empty answer
+        pipeline = load_pipeline(settings)
+        for text in given_or_piped(arguments.question):
+            events = stream_answer(Question(text, documents=arguments.document), collection, pipeline, settings.answer)
+            answer, streamed = _follow(events, show=not arguments.json)
+            report(arguments, answer.to_json(), ("" if streamed else answer.answer) + _sources(answer))
+    return 0
+
+
+def _follow(events: Iterable["Event"], show: bool) -> tuple["Answer", bool]:
+    from h2o_pipeline.answer import Answer, Draft
+
+    streamed = False
+    for event in events:
+        if isinstance(event, Draft) and show:
+            print(event.text, end="", flush=True)
+            streamed = True
+    assert isinstance(event, Answer)
+    return event, streamed
+
+
+def _sources(answer: "Answer") -> str:
+    lines = []
+    for sentence in answer.sentences:
+        for citation in sentence.citations:
+            page = f", page {citation.page}" if citation.page else ""
+            lines.append(f'{citation.document}{page}: "{" ".join(citation.quote.split())}"')
+        if not sentence.supported:
+            lines.append(f"Not found in the documents: {sentence.text}")
+    return "".join(
+        ["\n" if lines or answer.notes else "", *(f"\n  {line}" for line in (*dict.fromkeys(lines), *answer.notes))]
+    )
+
+
+_GROUPS = ("model", "library", "answer")
+COMMANDS = (
+    Command("serve", "start the page", _serve, add_collection_option, ("server", *_GROUPS, "limits")),
+    Command("ask", "answer a question from the documents, with its sources", _ask, _ask_arguments, _GROUPS),
+)

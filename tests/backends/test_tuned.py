@@ -1,0 +1,131 @@
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+import psutil
+import pytest
+
+from h2o_pipeline.errors import ContextLengthError, SettingError
+from tests.models import (
+    REAL_TEXT,
+    SMALL,
+    feed,
+    greedy,
+    load,
+    mean_kl,
+    reference_greedy,
+    reference_logits,
+    small_backend,
+    small_reference,
+    small_tokenizer,
+    step,
+)
+
+STEPS = 24
+
+
+@pytest.fixture(scope="module")
+def tokens():
+    return small_tokenizer()(REAL_TEXT, verbose=False).input_ids[: 1000 + STEPS]
+
+
+@pytest.fixture(scope="module")
+def expected(tokens):
+    return reference_logits(small_reference(), tokens)
+
+
+@pytest.mark.parametrize("length", [1, 399, 400, 401, 1000])
+def test_int8_logits_stay_close_to_transformers_in_the_prompt_and_after_it(tokens, expected, length):
+    context = small_backend().new_context()
+    assert mean_kl(expected[:length], feed(context, tokens[:length])) <= 0.01
+    assert mean_kl(expected[length : length + STEPS], step(context, tokens[length : length + STEPS])) <= 0.01
+
+
+def test_int4_stays_usable(tokens, expected):
+    logits = feed(load(SMALL, backend="tuned", precision="int4").new_context(), tokens[:400])
+    assert mean_kl(expected[:400], logits) < 0.35
+
+
+@pytest.mark.parametrize("backend", ["tuned", "torch"])
+def test_fp32_gives_transformers_greedy_tokens(tokens, backend):
+    context = load(SMALL, backend=backend, precision="fp32").new_context()
+    assert greedy(context, tokens[:390], 32) == reference_greedy(small_reference(), tokens[:390], 32)
+
+
+def test_a_token_gets_the_same_logits_however_it_arrives(tokens):
+    whole = feed(small_backend().new_context(), tokens[:140])
+    context = small_backend().new_context()
+    pieces = [feed(context, tokens[:61]), step(context, tokens[61:67]), feed(context, tokens[67:140])]
+    np.testing.assert_array_equal(np.concatenate(pieces), whole)
+    np.testing.assert_array_equal(feed(small_backend().new_context(), tokens[:140], "last"), whole[-1])
+
+
+@pytest.mark.parametrize("backend", ["tuned", "torch"])
+def test_a_truncated_or_copied_context_goes_on_as_a_fresh_one(tokens, backend):
+    backend = small_backend() if backend == "tuned" else load(SMALL, backend="torch")
+    fresh = feed(backend.new_context(), tokens[:80])[70:]
+    source, copy = backend.new_context(), backend.new_context()
+    feed(source, tokens[:70] + tokens[500:600], "last")
+    feed(copy, tokens[300:450], "last")
+    copy.copy_prefix(source, 70)
+    source.truncate(70)
+    for context in (source, copy):
+        np.testing.assert_allclose(feed(context, tokens[70:80]), fresh, atol=1e-3)
+
+
+def test_the_cache_is_written_in_place_and_touched_only_as_it_fills(tokens):
+    backend = small_backend()
+    feed(backend.new_context(), tokens[:64], "last")
+    before = psutil.Process().memory_info().rss
+    contexts = [backend.new_context() for _ in range(4)]
+    for context in contexts:
+        feed(context, tokens[:64], "last")
+    grown = psutil.Process().memory_info().rss - before
+    assert grown < contexts[0].cache.nbytes / 2
+    filled = backend.layout.size(64)
+    assert np.count_nonzero(context.cache[:filled]) > 0.99 * filled
+    assert not context.cache[filled : 2 * filled].any()
+
+
+def test_the_context_length_is_a_setting_that_needs_no_new_build(tokens):
+    context = load(SMALL, backend="tuned", context_length=70).new_context()
+    np.testing.assert_array_equal(feed(context, tokens[:70]), feed(small_backend().new_context(), tokens[:70]))
+    with pytest.raises(ContextLengthError, match="71 tokens"):
+        step(context, [5])
+    assert len(context) == 70
+    with pytest.raises(SettingError, match="allow 8192"):
+        load(SMALL, backend="tuned", context_length=8193)
+
+
+@pytest.mark.parametrize(
+    ("ids", "mask"),
+    [([[49152]], [[1]]), ([[-1]], [[1]]), ([[1.5]], [[1]]), ([[1]], [[0]]), ([1], [1]), ([[1] * 401], [[1] * 401])],
+)
+def test_input_that_would_read_out_of_bounds_is_refused(ids, mask):
+    with pytest.raises(SettingError):
+        small_backend().new_context().forward(np.array(ids), np.array(mask))
+
+
+@pytest.mark.parametrize("backend", ["tuned", "torch"])
+def test_running_out_of_memory_is_a_clear_error_and_the_next_request_works(backend):
+    """The limit is real, so this runs in a process of its own."""
+    program = f"""
+        import resource, psutil
+        from h2o_pipeline import H2OTextGenerationPipeline
+        from h2o_pipeline.errors import OutOfMemoryError
+        pipe = H2OTextGenerationPipeline.from_pretrained({SMALL!r}, {backend!r}, device="cpu")
+        first = pipe("Say hello.", max_new_tokens=4)[0]["generated_text"]
+        unlimited = resource.getrlimit(resource.RLIMIT_AS)
+        resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 40_000_000, unlimited[1]))
+        try:
+            pipe("word " * 3000, max_new_tokens=1)
+        except OutOfMemoryError as error:
+            print(error)
+        resource.setrlimit(resource.RLIMIT_AS, unlimited)
+        assert pipe("Say hello.", max_new_tokens=4)[0]["generated_text"] == first
+    """
+    result = subprocess.run([sys.executable, "-c", textwrap.dedent(program)], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "not enough memory" in result.stdout
+    assert "int4" in result.stdout
