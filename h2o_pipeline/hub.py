@@ -42,8 +42,9 @@ def fetch(model: str, patterns: Sequence[str] = DESCRIPTION + WEIGHTS, revision:
         raise ModelError(f"{model} is neither a folder nor a hub name such as owner/name. Check the path.") from error
     except OSError:
         pass  # not here yet, or only in part
+    part = "the config of " if DESCRIPTION[0] in patterns and WEIGHTS[0] not in patterns else ""
     try:
-        with step(f"Downloading {model}"), writing_to(huggingface_hub.constants.HF_HUB_CACHE):
+        with step(f"Downloading {part}{model}"), writing_to(huggingface_hub.constants.HF_HUB_CACHE):
             return snapshot(offline=False)
     except H2OError:
         raise

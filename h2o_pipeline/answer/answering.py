@@ -8,7 +8,6 @@ from functools import partial
 from h2o_pipeline.answer.budget import Prompt, fit
 from h2o_pipeline.answer.citing import cite
 from h2o_pipeline.answer.model import Answer, Draft, Event, Evidence, Question, Timings
-from h2o_pipeline.answer.places import source_of
 from h2o_pipeline.answer.tasks import TASKS
 from h2o_pipeline.errors import SettingError
 from h2o_pipeline.generation.text_model import Message, TextModel
@@ -84,7 +83,7 @@ def _checked(question: Question | str) -> Question:
 
 def _with_evidence(question: str, passages: Sequence[Passage], history: Sequence[Message]) -> list[Message]:
     # The best passage goes last, nearest the question, where small models attend most.
-    excerpts = "".join(_TASK["excerpt"].format(source=source_of(each), text=each.text) for each in reversed(passages))
+    excerpts = "".join(_TASK["excerpt"].format(source=each.source, text=each.text) for each in reversed(passages))
     asked = _TASK["user"].format(excerpts=excerpts, question=question)
     return [{"role": "system", "content": _TASK["system"]}, *history, {"role": "user", "content": asked}]
 

@@ -79,18 +79,7 @@ def _search(arguments: argparse.Namespace, settings: Settings) -> int:
 
 
 def _shown(rank: int, passage: "Passage") -> str:
-    place = passage.place
-    where = (
-        passage.document,
-        place.part,
-        place.page and f"page {place.page}",
-        place.slide and f"slide {place.slide}",
-        place.sheet,
-        place.rows and "rows {} to {}".format(*place.rows),
-        " > ".join(place.headings),
-    )
-    heading = ", ".join(str(part) for part in where if part)
-    return f"{rank}. {heading}  (score {passage.score:.2f})\n{textwrap.indent(passage.text, '   ')}\n"
+    return f"{rank}. {passage.source}  (score {passage.score:.2f})\n{textwrap.indent(passage.text, '   ')}\n"
 
 
 COMMANDS = (

@@ -88,7 +88,7 @@ class H2OChatModel(BaseChatModel):
     ) -> Iterator[ChatGenerationChunk]:
         with self._start(messages, kwargs | ({"stop": stop} if stop else {})) as stream:
             for text in stream:
-                chunk = ChatGenerationChunk(message=AIMessageChunk(text))
+                chunk = ChatGenerationChunk(message=AIMessageChunk(content=text))
                 if run_manager:
                     run_manager.on_llm_new_token(text, chunk=chunk)
                 yield chunk
@@ -101,7 +101,7 @@ class H2OChatModel(BaseChatModel):
             input_token_details={"cache_read": report.cached_tokens},
         )
         metadata = {"model_name": self.model_name, **asdict(report)}
-        last = AIMessageChunk("", usage_metadata=usage, response_metadata=metadata, chunk_position="last")
+        last = AIMessageChunk(content="", usage_metadata=usage, response_metadata=metadata, chunk_position="last")
         yield ChatGenerationChunk(message=last)
 
     def _start(self, messages: list[BaseMessage], options: dict[str, Any]) -> Stream:

@@ -88,7 +88,8 @@ class H2OTextGenerationPipeline(Conversations, TextGenerationPipeline):
             self.prompter.tokenizer = tokenizer
         self.use_prompter = self.can_stop = use_prompter
         self.prompt_type = self.prompter.prompt_type if self.prompter else None
-        self.human, self.bot = (self.prompter.humanstr, self.prompter.botstr) if self.prompter else (None, None)
+        self.human = self.prompter.humanstr if self.prompter else None
+        self.bot = self.prompter.botstr if self.prompter else None
         self.debug = debug or bool(self.prompter and self.prompter.debug) or os.getenv("VERBOSE_PIPELINE") == "1"
         self.prompt_dict, self.stream_output = prompt_dict, stream_output
         self.sanitize_bot_response, self.max_input_tokens = sanitize_bot_response, max_input_tokens
@@ -107,7 +108,7 @@ class H2OTextGenerationPipeline(Conversations, TextGenerationPipeline):
     @classmethod
     def from_settings(cls, settings: ModelSettings, **options: Any) -> Self:
         loaded = load_model(settings, options.pop("tokenizer", None))
-        options = {"prompt_type": loaded.prompt_type, "contexts": settings.contexts} | options
+        options = {"prompt_type": loaded.prompt_type, "contexts": settings.contexts, **options}
         return cls(loaded.model, loaded.tokenizer, backend=loaded.backend, **options)
 
     @property
@@ -137,12 +138,14 @@ class H2OTextGenerationPipeline(Conversations, TextGenerationPipeline):
 
     def generate_token(self, input_ids: Any, attention_mask: Any = None, **rest: Any) -> Iterator[str]:
         """Yields the whole answer so far, again and again. Takes what `preprocess` returns, and generation options."""
-        inputs = {name: rest.pop(name) for name in ("prompt_text", "raw", "truncated_tokens") if name in rest}
+        inputs: dict[str, Any] = {
+            name: rest.pop(name) for name in ("prompt_text", "raw", "truncated_tokens") if name in rest
+        }
         with self._start_stream({"input_ids": input_ids, "attention_mask": attention_mask, **inputs}, rest) as stream:
             for _ in stream:
                 yield stream.text
 
-    def preprocess(  # type: ignore[override]
+    def preprocess(
         self,
         prompt_text: str | Sequence[Message] | Chat,
         prefix: str = "",
@@ -178,10 +181,10 @@ class H2OTextGenerationPipeline(Conversations, TextGenerationPipeline):
                 pass
         return {"stream": stream, "prompt_text": model_inputs["prompt_text"], "raw": model_inputs["raw"]}
 
-    def postprocess(  # type: ignore[override]
+    def postprocess(
         self, model_outputs: dict[str, Any], return_full_text: bool | None = None, return_tensors: bool = False
     ) -> list[dict[str, Any]]:
-        """A text that went through the prompter gives the answer alone, as in h2oGPT; the rest is as in transformers."""
+        """A text that went through the prompter gives the answer alone, as in h2oGPT. Others follow transformers."""
         stream, prompt = model_outputs["stream"], model_outputs["prompt_text"]
         if return_full_text is None:
             return_full_text = not isinstance(prompt, str) or self.prompter is None or model_outputs["raw"]
@@ -198,7 +201,7 @@ class H2OTextGenerationPipeline(Conversations, TextGenerationPipeline):
         # Prompts go through one at a time whatever the batch size, which gives the same results.
         return super().__call__(text_inputs, **kwargs | {"batch_size": 1, "num_workers": 0})
 
-    def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:  # type: ignore[override]
+    def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         preprocess, postprocess = (
             {n: kwargs.pop(n) for n in names if n in kwargs} for names in (_PREPROCESS, _POSTPROCESS)
         )

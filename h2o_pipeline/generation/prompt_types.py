@@ -75,7 +75,7 @@ def _read_formats(files: Iterable[Path], known: Mapping[str, PromptFormat]) -> d
 
 
 def _changed(base: PromptFormat, changes: Mapping[str, Any], source: str) -> PromptFormat:
-    values = {key: tuple(value) if isinstance(value, list) else value for key, value in changes.items()}
+    values: dict[str, Any] = {key: tuple(value) if isinstance(value, list) else value for key, value in changes.items()}
     examples = vars(PromptFormat("", id=0, stops=("",)))
     for key, value in values.items():
         if key not in examples or key == "name":

@@ -66,6 +66,21 @@ class Passage:
     def page(self) -> int | None:
         return self.place.page
 
+    @property
+    def source(self) -> str:
+        """The document and the place in it, in words."""
+        place = self.place
+        parts = (
+            self.document,
+            place.part,
+            place.page and f"page {place.page}",
+            place.slide and f"slide {place.slide}",
+            place.sheet,
+            place.rows and "rows {} to {}".format(*place.rows),
+            " > ".join(place.headings),
+        )
+        return ", ".join(str(part) for part in parts if part)
+
     def to_json(self) -> dict[str, Any]:
         return {"document": self.document, "page": self.page, "text": self.text, "score": self.score}
 

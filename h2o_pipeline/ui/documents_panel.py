@@ -29,7 +29,9 @@ class DocumentsPanel:
     def __init__(self, library: Library, collection: Collection) -> None:
         self._imports, self._collection = library.imports, collection
         self.visit = gr.State(Visit())
-        self._upload = gr.File(label="Add documents", file_count="multiple", elem_id="upload", height=150)
+        self._upload = gr.File(
+            label="Add documents", show_label=False, file_count="multiple", elem_id="upload", height=150
+        )
         self._status = gr.HTML(elem_id="imports")
         self._cancel = gr.Button("Cancel the import", size="sm", visible=False)
         self._password = gr.Textbox(label="Password", type="password", submit_btn="Unlock", visible=False)

@@ -6,7 +6,6 @@ from html import escape
 from markdown_it import MarkdownIt
 
 from h2o_pipeline.answer import Answer, Citation
-from h2o_pipeline.answer.places import source_of
 from h2o_pipeline.library import Job, Passage
 
 # Without images and links, nothing that the model writes can make the browser fetch anything.
@@ -54,7 +53,7 @@ def _source(citation: Citation) -> str:
 
 def passages(found: Sequence[Passage]) -> str:
     cards = (
-        f'<article class="passage"><h3>{escape(source_of(passage))}</h3>{plain(passage.text)}</article>'
+        f'<article class="passage"><h3>{escape(passage.source)}</h3>{plain(passage.text)}</article>'
         for passage in found
     )
     return "".join(cards) or '<p class="quiet">No passages were found.</p>'

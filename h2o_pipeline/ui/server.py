@@ -22,7 +22,7 @@ _THEME = gr.themes.Base(
     neutral_hue="slate",
     font=["system-ui", "sans-serif"],
     font_mono=["ui-monospace", "monospace"],
-)
+).set(body_text_color_subdued="*neutral_500")
 
 
 @contextmanager

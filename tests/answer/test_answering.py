@@ -1,0 +1,50 @@
+import pytest
+
+from h2o_pipeline import Library, ask
+from h2o_pipeline.answer import Answer, Draft, Evidence, Question, stream_answer, stream_chat
+from h2o_pipeline.errors import SettingError
+from h2o_pipeline.settings import AnswerSettings, LibrarySettings
+from tests.generation.scripting import make_pipeline, says
+
+QUESTION = "When was the lighthouse on Gull Rock built?"
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    with Library(LibrarySettings(home=tmp_path_factory.mktemp("home"))) as library:
+        library.collection().add_text("The lighthouse on Gull Rock was built in 1871.", "lighthouse.txt")
+        library.collection().add_text("The bakery closes on Mondays.", "bakery.txt")
+        yield library
+
+
+def test_the_evidence_comes_first_then_the_draft_then_the_cited_answer(library):
+    evidence, *drafts, answer = stream_answer(QUESTION, library.collection(), make_pipeline())
+    assert (type(evidence), {type(draft) for draft in drafts}, type(answer)) == (Evidence, {Draft}, Answer)
+    assert "".join(draft.text for draft in drafts).strip() == answer.answer
+    assert (answer.found, answer.passages) == (True, evidence.passages)
+    assert answer.sentences[0].citations[0].document == "lighthouse.txt"
+
+
+def test_an_answer_that_no_passage_backs_is_not_found(library):
+    answer = ask("What is the capital of France?", library.collection(), make_pipeline(**says("It is Paris.")))
+    assert (answer.found, [sentence.supported for sentence in answer.sentences]) == (False, [False])
+
+
+def test_only_the_chosen_documents_are_read(library):
+    answer = ask(Question(QUESTION, documents=["bakery.txt"]), library.collection(), make_pipeline())
+    assert {passage.document for passage in answer.passages} == {"bakery.txt"}
+
+
+def test_an_empty_collection_says_so_without_the_model(library):
+    answer = ask(QUESTION, library.collection("Empty", create=True), model=None)
+    assert (answer.answer, answer.found, answer.passages) == ("The documents don't say.", False, ())
+    with pytest.raises(SettingError, match="empty"):
+        ask(" ", library.collection(), model=None)
+
+
+def test_a_plain_chat_remembers_and_says_when_it_was_cut_off():
+    history = [{"role": "user", "content": "My cat is called Bruno."}, {"role": "assistant", "content": "Nice name."}]
+    *_, answer = stream_chat(Question("What is my cat called?", history), make_pipeline())
+    assert "Bruno" in answer.answer
+    *_, answer = stream_chat("Tell a story.", make_pipeline(), AnswerSettings(max_new_tokens=3))
+    assert "cut off" in answer.notes[0]

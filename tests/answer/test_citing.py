@@ -1,0 +1,57 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from h2o_pipeline.answer.citing import cite
+from h2o_pipeline.answer.sentences import split_sentences
+from h2o_pipeline.documents.model import Place
+from h2o_pipeline.library import Passage
+
+BUILT = "Dr. Ida Marsh built the lighthouse in 1871."
+COST = "It cost 1,200.50 crowns."
+DOGS = "Dogs are not allowed on the stairs."
+PASSAGES = [
+    Passage("guide.pdf", f"{BUILT} {COST} Visitors climb it daily. {DOGS}", 1.0, Place(page=2)),
+    Passage("guide.pdf", "Tom Reed opened the bakery in 1920.", 0.5, Place(page=3)),
+    Passage("fares.csv", "Ticket | Price\nAdult | 12\nChild | 5", 0.4, Place(rows=(2, 3))),
+]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "page", "quote"),
+    [
+        ("The lighthouse was built in 1871 by Ida Marsh.", 2, BUILT),
+        ("The bakery opened in 1920.", 3, PASSAGES[1].text),
+        ("The lighthouse cost 1200.5 crowns.", 2, f"{BUILT} {COST}"),
+        ("No, dogs aren't allowed on the stairs.", 2, DOGS),
+        ("The price of a child ticket is 5.", None, "Child | 5"),
+    ],
+)
+def test_a_true_sentence_gets_the_shortest_quote_that_backs_it(sentence, page, quote):
+    (cited,) = cite(sentence, PASSAGES)
+    assert cited.supported
+    assert [(citation.page, citation.quote) for citation in cited.citations] == [(page, quote)]
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "The lighthouse was built in 1920 by Ida Marsh.",
+        "Tom Reed built the lighthouse in 1871.",
+        "Ida Marsh did not build the lighthouse in 1871.",
+        "Dogs are allowed on the stairs.",
+        "The price of a child ticket is 12.",
+        "Paris is the capital of France.",
+    ],
+)
+def test_a_changed_number_name_or_negation_and_outside_knowledge_are_unsupported(sentence):
+    (cited,) = cite(sentence, PASSAGES)
+    assert (cited.supported, cited.citations) == (False, ())
+
+
+@given(st.text("aB1 .!?\n。字,", max_size=60))
+def test_sentences_lose_no_text_and_quotes_are_exact(text):
+    assert "".join("".join(split_sentences(text)).split()) == "".join(text.split())
+    for sentence in cite(text, [Passage("a.txt", text, 1.0, Place())]):
+        assert sentence.text in text
+        assert all(citation.quote in text for citation in sentence.citations)
