@@ -65,6 +65,8 @@ def _backs(quote: _Wording, claim: _Wording, passage: Passage) -> bool:
     """A quote may leave its subject to the file's name, the headings or, for a table's row, the header."""
     header = passage.text.partition("\n")[0] if passage.place.rows else ""
     known = quote.words | _wording(f"{passage.document} {passage.context} {header}").words
+    if header and claim.words & _wording(passage.text).words - known:
+        return False  # it names something from another row
     return claim.numbers | claim.names <= known and len(claim.words & known) >= _LEAST_SHARE * len(claim.words)
 
 

@@ -83,8 +83,12 @@ class QuantisedLinear(Compact):
         levels = self.levels.float()
         if self.format.bits == 4:
             high = (levels / 16).floor()
-            levels = torch.cat([levels - high * 16, high], dim=-1)
-        return (levels - self.format.zero) * self.scales
+            halves = [levels - high * 16, high]
+        else:
+            halves = list(levels.chunk(2, dim=-1))
+        # Joining halves makes IREE widen the weights first and then run its plain matrix product. Fused into one
+        # kernel, the two are slow, and on Vulkan gave wrong numbers.
+        return torch.cat([(half - self.format.zero) * self.scales for half in halves], dim=-1)
 
 
 def compact_form(layer: nn.Module, format: WeightFormat) -> Compact | None:

@@ -72,7 +72,7 @@ class H2OTextGenerationPipeline(Conversations, TextGenerationPipeline):
             kwargs["device"] = model.device  # the base class would move it to the first GPU
         super().__init__(model=model, tokenizer=tokenizer, **kwargs)
         self.backend = backend or TorchBackend(
-            model, model.name_or_path or "the model", allowed_context(context_length, max_context(model.config))
+            model, str(model.name_or_path) or "the model", allowed_context(context_length, max_context(model.config))
         )
         self.engine = Engine(self.backend, tokenizer, getattr(model, "generation_config", None), contexts)
 
