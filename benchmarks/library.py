@@ -112,7 +112,7 @@ def keyword(folder, options):
 
 def scale(folder, options):
     writer, memory = Writer(), PeakMemory()
-    a_file, spent, seconds_a_passage = options.passages // 100, 0.0, []
+    a_file, spent, alone, costs = options.passages // 100, 0.0, 0.0, []
     with open_library(folder) as library:
         collection = library.collection()
         library.collection("warm-up", create=True).add_text(writer.paragraph())
@@ -121,16 +121,21 @@ def scale(folder, options):
             sections = (f"# {writer.sentence(1)[:-1]} {n}\n\n{writer.sentence(options.words)}" for n in range(a_file))
             path.write_text("\n\n".join(sections), encoding="utf-8")
             spent += timed(add, collection, path)
+            # The machine's speed drifts over these minutes, so the embedder alone is timed after each file as a gauge.
+            sample = [passage.searchable_text for passage in collection.passages(path.name)[:128]]
+            alone += timed(collection.embedder.passage_vectors, sample) * a_file / len(sample)
             if number in (10, 30, 100):
                 passages = sum(document.passages for document in collection.documents())
-                seconds_a_passage.append(spent / passages)
-                print(f"{passages:,} passages of {options.words} words imported in {spent:.1f} s", flush=True)
+                costs.append(spent / alone)
+                print(
+                    f"{passages:,} passages of {options.words} words: {spent:.1f} s, the embedder alone {alone:.1f} s"
+                )
                 time_searches("through Chroma", collection, writer)
         with open_library(folder) as second:  # stands for a process that does not own Chroma
             time_searches("over SQLite's vectors", second.collection(), writer)
         print(f"removing one document took {timed(collection.remove, '50.md'):.1f} s")
-    growth = seconds_a_passage[-1] / seconds_a_passage[0]
-    show(f"import time a passage, at full size over a tenth: {growth:.2f}", "linear (1.2)", growth <= 1.2)
+    growth = costs[-1] / costs[0]
+    show(f"import time over the embedder's, at full size over a tenth: {growth:.2f}", "linear (1.2)", growth <= 1.2)
     show(f"peak memory, with the reader's process: {memory.peak / 1e9:.2f} GB", "2 GB", memory.peak < 2e9)
 
 

@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Sequence
+from typing import NoReturn
 
 from h2o_pipeline.cli import answer_commands, library_commands, model_commands
 from h2o_pipeline.cli.parsing import Command
@@ -18,10 +19,8 @@ COMMANDS: tuple[Command, ...] = (*answer_commands.COMMANDS, *library_commands.CO
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
-    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help")):
-        words.insert(0, "serve")
-    arguments = build_parser().parse_args(words)
+    arguments = build_parser().parse_args(_command_first(list(sys.argv[1:] if argv is None else argv)))
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")  # what matters among its warnings becomes an error of ours
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
@@ -44,8 +43,26 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
 
 
+def _command_first(words: list[str]) -> list[str]:
+    """Flags may come before the command, and with no command it is `serve`."""
+    switches = {"--json", *(flag_of(setting) for _, setting in all_settings() if setting.type is bool)}
+    is_value = False
+    for position, word in enumerate(words):
+        if word in ("-h", "--help") and position == 0:
+            return words
+        if not is_value and not word.startswith("-"):
+            return [word, *words[:position], *words[position + 1 :]]
+        is_value = word.startswith("--") and "=" not in word and word.replace("--no-", "--") not in switches
+    return ["serve", *words]
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.\n")
+
+
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="h2o-pipeline", description="Private chat with your own documents. With no command, it serves the page."
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

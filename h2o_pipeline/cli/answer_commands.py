@@ -29,7 +29,7 @@ def _serve(arguments: argparse.Namespace, settings: Settings) -> int:
         from h2o_pipeline.ui.server import private_uploads, serving, wait_for_a_signal
 
         with private_uploads(library.home):
-            page = build_page(library, collection, pipeline, settings.answer, str(pipeline.backend.info))
+            page = build_page(library, arguments.collection, pipeline, settings.answer, str(pipeline.backend.info))
             with serving(page, host, port, settings.limits.max_file_mb) as url:
                 report(arguments, {"url": url}, f"Open {url} in your browser. Ctrl-C stops it.")
                 wait_for_a_signal()

@@ -146,8 +146,25 @@ def _trace(model: PreTrainedModel, length: int) -> str:
     example = tuple(torch.ones(1, WINDOW, dtype=torch.int32) for _ in range(2))
     traced = torch.export.export(_LastLogits(model, length), example, strict=False)
     _drop_neutral_masks(traced.graph_module)
-    traced = traced.run_decompositions()  # to the core operations, which IREE covers best
+    rewrites = torch.export.default_decompositions()  # to the core operations, which IREE covers best
+    rewrites[torch.ops.aten.layer_norm.default] = _layer_norm
+    traced = traced.run_decompositions(rewrites)
     return str(aot.export(traced, function_name="forward").mlir_module)
+
+
+def _layer_norm(
+    x: torch.Tensor,
+    shape: list[int],
+    weight: torch.Tensor | None = None,
+    bias: torch.Tensor | None = None,
+    epsilon: float = 1e-5,
+    *_: object,
+) -> torch.Tensor:
+    """Uses the centred rows only once. Keeping them for a second use takes more shared memory than Vulkan has."""
+    dimensions = list(range(-len(shape), 0))
+    mean = x.mean(dimensions, keepdim=True)
+    factor = ((x - mean).square().mean(dimensions, keepdim=True) + epsilon).rsqrt()
+    return (x * factor - mean * factor) * (1 if weight is None else weight) + (0 if bias is None else bias)
 
 
 def _drop_neutral_masks(program: torch.fx.GraphModule) -> None:

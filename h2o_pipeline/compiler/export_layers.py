@@ -37,7 +37,8 @@ class HalfWeights(Compact):
 
 class HalfEmbedding(HalfWeights):
     def forward(self, ids: torch.Tensor) -> torch.Tensor:
-        return nn.functional.embedding(ids, self.halves).float()
+        # Joined from halves, the rows are not widened inside the first norm, where Vulkan lacks the memory for them.
+        return torch.cat([half.float() for half in nn.functional.embedding(ids, self.halves).chunk(2, dim=-1)], dim=-1)
 
 
 class HalfLinear(HalfWeights):

@@ -10,10 +10,10 @@ from langchain_core.language_models.chat_models import generate_from_stream
 from langchain_core.messages import AIMessageChunk, BaseMessage
 from langchain_core.messages.ai import UsageMetadata
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
-from pydantic import Field, model_validator
+from pydantic import AliasChoices, ConfigDict, Field, model_validator
 
 from h2o_pipeline.errors import SettingError
-from h2o_pipeline.generation.options import DEFAULT_NEW_TOKENS
+from h2o_pipeline.generation.options import DEFAULT_NEW_TOKENS, checked_options
 from h2o_pipeline.generation.pipeline import H2OTextGenerationPipeline
 from h2o_pipeline.generation.stream import Stream
 from h2o_pipeline.generation.text_model import Message
@@ -24,9 +24,12 @@ _ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"
 class H2OChatModel(BaseChatModel):
     """`metadata` holds `context_window`, `num_output` and `model_name`. A call's keywords override the fields."""
 
+    model_config = ConfigDict(extra="forbid")
+
     pipeline: H2OTextGenerationPipeline = Field(exclude=True)
-    max_new_tokens: int = DEFAULT_NEW_TOKENS
+    max_new_tokens: int | None = Field(None, validation_alias=AliasChoices("max_new_tokens", "max_tokens"))
     temperature: float | None = None
+    stop: list[str] | None = None
     generate_kwargs: dict[str, Any] = Field(default_factory=dict)
     messages_to_prompt: Callable[[Sequence[BaseMessage]], str] | None = None
     """Makes the finished prompt, in place of the pipeline's prompter."""
@@ -38,7 +41,7 @@ class H2OChatModel(BaseChatModel):
         self.metadata = {
             **(self.metadata or {}),
             "context_window": self.pipeline.context_length,
-            "num_output": self.max_new_tokens,
+            "num_output": self._options({}).get("max_new_tokens", DEFAULT_NEW_TOKENS),
             "model_name": self.model_name,
             "is_chat_model": True,
             "is_function_calling_model": False,
@@ -113,8 +116,8 @@ class H2OChatModel(BaseChatModel):
         return self.pipeline.stream(plain, **self._options(options))
 
     def _options(self, given: dict[str, Any]) -> dict[str, Any]:
-        fields = {"max_new_tokens": self.max_new_tokens, "temperature": self.temperature}
-        return {name: value for name, value in fields.items() if value is not None} | self.generate_kwargs | given
+        fields = {"max_new_tokens": self.max_new_tokens, "temperature": self.temperature, "stop": self.stop}
+        return self.pipeline.default_options | checked_options(fields | self.generate_kwargs) | checked_options(given)
 
 
 def _plain(message: BaseMessage) -> Message:

@@ -7,6 +7,7 @@ import numpy as np
 
 from h2o_pipeline.errors import ContextLengthError
 from h2o_pipeline.generation.engine import Engine
+from h2o_pipeline.generation.options import checked_options, parse_options
 from h2o_pipeline.generation.session import Session, Turn, messages_with, turn_of
 from h2o_pipeline.generation.stream import Stream
 from h2o_pipeline.generation.text_model import Message
@@ -18,6 +19,10 @@ _OUTPUT_LENGTH = 512
 class Conversations:
     engine: Engine
     stream_output: bool
+
+    @property
+    def default_options(self) -> dict[str, Any]:
+        raise NotImplementedError
 
     def encode(self, prompt: str | Sequence[Message], raw: bool = False) -> list[int]:
         raise NotImplementedError
@@ -92,14 +97,12 @@ class Conversations:
         options: dict[str, Any],
     ) -> Stream:
         backend = self.engine.backend
-        length = options.get("max_new_tokens") if length is None else length
-        if length is None:
-            length = min(_OUTPUT_LENGTH, backend.context_length // 2)
-        options |= {"max_new_tokens": length, "seed": turn.seed(options.get("seed", seed))}
-        if ignore_eos:
-            options["ignore_eos"] = True
-        if options.get("top_k") is None and any(options.get(name) for name in ("do_sample", "temperature", "top_p")):
-            options["top_k"] = _LMDEPLOY_TOP_K
+        named = {"max_new_tokens": length, "seed": seed, "ignore_eos": ignore_eos or None}
+        options = self.default_options | checked_options(options) | checked_options(named)
+        length = options.setdefault("max_new_tokens", min(_OUTPUT_LENGTH, backend.context_length // 2))
+        options["seed"] = turn.seed(options.get("seed"))
+        if parse_options(options).samples:
+            options.setdefault("top_k", _LMDEPLOY_TOP_K)
         stream = self.stream_ids(ids, raw, **options)
         if len(ids) + length >= backend.context_length and not backend.slides:
             raise ContextLengthError(

@@ -13,6 +13,7 @@ from h2o_pipeline.backends import Context
 from h2o_pipeline.generation.cleaning import AnswerCleaner
 from h2o_pipeline.generation.options import Options
 from h2o_pipeline.generation.padding import windows
+from h2o_pipeline.generation.relay import Relay
 from h2o_pipeline.generation.sampling import Sampler
 from h2o_pipeline.generation.text_model import FinishReason, Report
 from h2o_pipeline.generation.tokens import Decoder
@@ -40,7 +41,10 @@ class GenerationJob:
     def __init__(self, prompt: list[int], options: Options, reading: Reading, truncated_tokens: int = 0) -> None:
         self.prompt = prompt
         self.cancelled = threading.Event()
-        self.events: queue.SimpleQueue[Piece | Report | BaseException] = queue.SimpleQueue()
+        self.ended = threading.Event()
+        self.events: queue.SimpleQueue[Piece | BaseException | None] = queue.SimpleQueue()  # None is a good end
+        self.report: Report | None = None
+        self._relay = Relay(options.streamer)
         self._options, self._reading, self._truncated = options, reading, truncated_tokens
         self._most_tokens = options.new_tokens(len(prompt))
         self._sampler = Sampler(options, len(prompt), reading.eos_ids)
@@ -52,6 +56,7 @@ class GenerationJob:
 
     def steps(self, context: Context) -> Iterator[None]:
         self._started, self._cached = time.perf_counter(), len(context)
+        self._relay.start(self.prompt)
         room = context.backend.context_length
         for ids, mask in windows(self.prompt[len(context) :]):
             logits = context.forward(ids, mask)
@@ -69,22 +74,23 @@ class GenerationJob:
 
     def end(self, error: BaseException | None = None) -> None:
         try:
-            if self._options.streamer:
-                self._options.streamer.end()
             if error is None and self._reason != "cancelled":
                 self._release_held_text()
+            self._relay.end()
         except Exception as late_error:
             error = error or late_error
-        self.events.put(error or self._report())
+        self.report = None if error else self._report()
+        self.ended.set()
+        self.events.put(error)
+
+    def _send(self, text: str, token: int | None) -> None:
+        self._relay.send(text, token)
+        self.events.put(Piece(text, token))
 
     def _add_token(self, logits: np.ndarray, room: int | None) -> bool:
         """Chooses and sends the next token. True if it is the last."""
         options, reading = self._options, self._reading
         token, scores = self._sampler.choose(self._tokens, logits)
-        if options.streamer:
-            if len(self._tokens) == len(self.prompt):
-                options.streamer.put(torch.tensor([self.prompt]))
-            options.streamer.put(torch.tensor([token]))
         self._tokens.append(token)
         self._last_token = time.perf_counter()
         is_eos = token in reading.eos_ids
@@ -92,7 +98,7 @@ class GenerationJob:
             text = reading.decoder.finish() + ("" if is_eos else reading.special[token])
         else:
             text = reading.decoder.feed(token)
-        self.events.put(Piece(reading.cleaner.feed(text), token))
+        self._send(reading.cleaner.feed(text), token)
 
         if reading.cleaner.stopped_by is not None:
             self._reason = "stop"
@@ -110,7 +116,7 @@ class GenerationJob:
 
     def _release_held_text(self) -> None:
         cleaner = self._reading.cleaner
-        self.events.put(Piece(cleaner.feed(self._reading.decoder.finish()) + cleaner.finish(), None))
+        self._send(cleaner.feed(self._reading.decoder.finish()) + cleaner.finish(), None)
         if cleaner.stopped_by is not None:
             self._reason, self._stopped_by = "stop", cleaner.stopped_by
 

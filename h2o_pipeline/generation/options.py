@@ -70,31 +70,64 @@ _RANGES: dict[str, tuple[type, float, float]] = {
     "no_repeat_ngram_size": (Integral, 0, math.inf),
     "seed": (Integral, -math.inf, math.inf),
 }
-_OTHER_NAMES = {"stop_sequence": "stop", "stop_strings": "stop", "random_seed": "seed"}
-_ONLY_VALUE = {"num_beams": 1, "num_return_sequences": 1}
-# These cannot change the text of one unpadded sequence.
-_IMMATERIAL = ("pad_token_id", "bos_token_id", "use_cache", "transformers_version", "_from_model_config")
+# What the items of each list must be. One item stands for a list of it.
+_LISTS: dict[str, tuple[Any, str]] = {
+    "stop": (str, "texts"),
+    "encounters": (int, "whole numbers"),
+    "eos_token_id": (int, "token ids"),
+    "logits_processor": (Callable, "callables"),
+    "stopping_criteria": (Callable, "callables"),
+}
+_OTHER_NAMES = {"stop_sequence": "stop", "stop_strings": "stop", "random_seed": "seed", "max_tokens": "max_new_tokens"}
+# transformers' options that are taken at the value that describes what we do anyway.
+_ONLY_VALUE = {
+    "num_beams": 1,
+    "num_return_sequences": 1,
+    "early_stopping": False,
+    "length_penalty": 1.0,
+    "typical_p": 1.0,
+    "clean_up_tokenization_spaces": False,
+    "skip_special_tokens": True,
+    "return_text": True,
+}
+# These cannot change the text of one sequence.
+_IMMATERIAL = ("pad_token_id", "bos_token_id", "use_cache", "padding", "tokenizer")
+_CONFIG_NOTES = ("transformers_version", "_from_model_config")
 
 
-def parse_options(given: Mapping[str, Any]) -> Options:
-    given = dict(given)
-    if (config := given.pop("generation_config", None)) is not None:
-        given = config.to_diff_dict() | given
+def checked_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that are set, each under its one name, so that a call's can be laid over the defaults."""
+    given = {name: value for name, value in given.items() if value is not None}
+    if config := given.pop("generation_config", None):
+        given = {name: value for name, value in config.to_diff_dict().items() if name not in _CONFIG_NOTES} | given
     known = [field.name for field in fields(Options)]
     values: dict[str, Any] = {}
     for given_name, value in given.items():
         name = _OTHER_NAMES.get(given_name, given_name)
-        if name in _IMMATERIAL or (name in _ONLY_VALUE and value in (None, _ONLY_VALUE[name])):
-            continue
-        if name in _ONLY_VALUE:
+        if name in _RANGES:
+            values[name] = _checked_number(name, value)
+        elif name in _LISTS:
+            values[name] = _checked_list(name, value)
+        elif name in known:
+            values[name] = value
+        elif name in _ONLY_VALUE and value != _ONLY_VALUE[name]:
             raise SettingError(f"{name}={value!r} is not implemented. Leave it at {_ONLY_VALUE[name]}.")
-        if name not in known:
-            raise SettingError(f"There is no generation option {name!r}. The options are: {', '.join(known)}.")
-        if value is not None:
-            values[name] = _checked_number(name, value) if name in _RANGES else value
-    options = Options(**values)
-    make_stops(options.stop, options.encounters)
-    return options
+        elif name not in (*_ONLY_VALUE, *_IMMATERIAL):
+            raise SettingError(f"There is no option {name!r}. The generation options are: {', '.join(known)}.")
+    make_stops(values.get("stop"), values.get("encounters", ()))
+    return values
+
+
+def parse_options(given: Mapping[str, Any]) -> Options:
+    return Options(**checked_options(given))
+
+
+def _checked_list(name: str, value: Any) -> list[Any]:
+    kind, wanted = _LISTS[name]
+    items = list(value) if isinstance(value, list | tuple | set) else [value]
+    if not all(isinstance(item, kind) for item in items):
+        raise SettingError(f"{name} is {value!r}. Give a list of {wanted}.")
+    return items
 
 
 def _checked_number(name: str, value: Any) -> float:

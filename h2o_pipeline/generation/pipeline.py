@@ -4,6 +4,7 @@ It keeps no state of any request, so threads can share one.
 """
 
 import copy
+import inspect
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,13 +20,14 @@ from h2o_pipeline.backends import Backend
 from h2o_pipeline.backends.plan import context_length as allowed_context
 from h2o_pipeline.backends.torch_backend import TorchBackend
 from h2o_pipeline.compiler.checkpoint import max_context
-from h2o_pipeline.errors import SettingError
+from h2o_pipeline.errors import H2OError, SettingError
 from h2o_pipeline.generation import padding
 from h2o_pipeline.generation.conversation import Conversations
 from h2o_pipeline.generation.engine import Engine
 from h2o_pipeline.generation.loading import load_model
-from h2o_pipeline.generation.options import DEFAULT_NEW_TOKENS, parse_options
+from h2o_pipeline.generation.options import DEFAULT_NEW_TOKENS, checked_options, parse_options
 from h2o_pipeline.generation.prompter import Prompter, Quote
+from h2o_pipeline.generation.relay import Relay
 from h2o_pipeline.generation.stream import Stream
 from h2o_pipeline.generation.text_model import Message
 from h2o_pipeline.generation.tokens import Encoded
@@ -107,9 +109,18 @@ class H2OTextGenerationPipeline(Conversations, TextGenerationPipeline):
 
     @classmethod
     def from_settings(cls, settings: ModelSettings, **options: Any) -> Self:
+        if dtype := {"dtype", "torch_dtype"} & options.keys():
+            raise SettingError(f"{dtype.pop()} is not used here. Pass precision: int4, int8, fp16 or fp32.")
+        # Before the model is built, which can take minutes.
+        ours = {*inspect.signature(cls.__init__).parameters, *_PREPROCESS, *_POSTPROCESS, "batch_size", "num_workers"}
+        checked_options({name: value for name, value in options.items() if name not in ours})
         loaded = load_model(settings, options.pop("tokenizer", None))
         options = {"prompt_type": loaded.prompt_type, "contexts": settings.contexts, **options}
         return cls(loaded.model, loaded.tokenizer, backend=loaded.backend, **options)
+
+    @property
+    def default_options(self) -> dict[str, Any]:
+        return dict(self._forward_params)
 
     @property
     def context_length(self) -> int:
@@ -132,12 +143,19 @@ class H2OTextGenerationPipeline(Conversations, TextGenerationPipeline):
 
     def stream_ids(self, input_ids: list[int], raw: bool = False, truncated_tokens: int = 0, **options: Any) -> Stream:
         """`raw` leaves out the prompt type's stops."""
-        parsed = parse_options(self._forward_params | options)
+        parsed = parse_options(self.default_options | checked_options(options))
         prompter = None if raw else self.prompter
-        return self.engine.start(input_ids, parsed, prompter, self.sanitize_bot_response, truncated_tokens)
+        try:
+            return self.engine.start(input_ids, parsed, prompter, self.sanitize_bot_response, truncated_tokens)
+        except H2OError:
+            Relay(parsed.streamer).end()  # its reader would wait for ever
+            raise
 
     def generate_token(self, input_ids: Any, attention_mask: Any = None, **rest: Any) -> Iterator[str]:
         """Yields the whole answer so far, again and again. Takes what `preprocess` returns, and generation options."""
+        if "stream" in rest:  # the result of `forward`, which has already generated
+            yield rest["stream"].text
+            return
         inputs: dict[str, Any] = {
             name: rest.pop(name) for name in ("prompt_text", "raw", "truncated_tokens") if name in rest
         }
@@ -153,7 +171,7 @@ class H2OTextGenerationPipeline(Conversations, TextGenerationPipeline):
         context: str = "",
         truncation: bool = False,
         raw: bool = False,
-        answer_room: int = 0,
+        answer_room: int = DEFAULT_NEW_TOKENS,
         **_: Any,
     ) -> dict[str, Any]:
         """Lays the prompt out, and pads it on the left to whole windows of 400 tokens."""
@@ -163,7 +181,7 @@ class H2OTextGenerationPipeline(Conversations, TextGenerationPipeline):
         ids = self._encoded(prompt, prefix, context, raw, show=self.debug).ids
         surplus = 0
         if truncation or handle_long_generation:
-            surplus = max(0, len(ids) - max(self.context_length - (answer_room or 1), self.context_length // 2))
+            surplus = max(0, len(ids) - max(self.context_length - answer_room, self.context_length // 2))
         kept = torch.tensor([ids[surplus:]], dtype=torch.int64)
         pad_id = self.tokenizer.pad_token_id or self.tokenizer.eos_token_id or 0
         input_ids, mask = padding.pad_or_truncate_inputs(kept, torch.ones_like(kept), pad_token_id=pad_id)
@@ -179,7 +197,7 @@ class H2OTextGenerationPipeline(Conversations, TextGenerationPipeline):
         with self._start_stream(model_inputs, options) as stream:
             for _ in stream:
                 pass
-        return {"stream": stream, "prompt_text": model_inputs["prompt_text"], "raw": model_inputs["raw"]}
+        return {**model_inputs, "stream": stream}
 
     def postprocess(
         self, model_outputs: dict[str, Any], return_full_text: bool | None = None, return_tensors: bool = False
@@ -205,10 +223,10 @@ class H2OTextGenerationPipeline(Conversations, TextGenerationPipeline):
         preprocess, postprocess = (
             {n: kwargs.pop(n) for n in names if n in kwargs} for names in (_PREPROCESS, _POSTPROCESS)
         )
-        options = parse_options(kwargs)
-        if options.max_new_tokens or preprocess.get("handle_long_generation") or preprocess.get("truncation"):
-            preprocess["answer_room"] = options.max_new_tokens or DEFAULT_NEW_TOKENS
-        return preprocess, kwargs, postprocess
+        forward = checked_options(kwargs)
+        if "max_new_tokens" in forward:
+            preprocess["answer_room"] = forward["max_new_tokens"]
+        return preprocess, forward, postprocess
 
     def check_model_type(self, supported_models: Any) -> None:
         """The backend has already decided whether it can run the model."""

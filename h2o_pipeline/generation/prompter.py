@@ -45,6 +45,10 @@ class Prompter:
         self.humanstr = self.format.user_tag or self.format.user.strip()
         self.botstr = self.format.bot_tag or self.format.bot.strip()
         self.terminate_response = list(self.format.stops)
+        # h2oGPT's names for the parts, to be read only.
+        self.promptA, self.promptB = self.format.system_with_input or self.format.system, self.format.system
+        self.PreInstruct, self.PreInput, self.PreResponse = self.format.user, self.format.input, self.format.bot
+        self.chat_sep, self.chat_turn_sep = self.format.sep, self.format.turn
 
     @property
     def stops(self) -> list[Stop]:
@@ -58,7 +62,7 @@ class Prompter:
         instruction, material, context = (data_point.get(key) or "" for key in ("instruction", "input", "context"))
         text = quote(instruction) + (self.format.input if instruction and material else "") + quote(material)
         if self.format.uses_chat_template:
-            prompt = self._apply_template([{"role": "user", "content": text}])
+            prompt = self._templated_turn({"role": "user", "content": text}, opening=not (self.chat and context))
         else:
             prompt = self._lay_out([("user", text)], None, bool(material), opening=not (self.chat and context))
         if output := data_point.get("output"):
@@ -76,11 +80,20 @@ class Prompter:
         turns = [(message["role"], message["content"]) for message in quoted if message["role"] != "system"]
         return self._lay_out(turns, "\n\n".join(system) if system else None)
 
-    def get_response(self, outputs: str, prompt: str | None = None, sanitize_bot_response: bool = False) -> str:
-        """The answer in a model's whole output: what follows the prompt, up to the earliest stop."""
+    def get_response(
+        self, outputs: str | Sequence[str], prompt: str | None = None, sanitize_bot_response: bool = False
+    ) -> str:
+        """The answer in a model's whole output, up to the earliest stop. Several outputs give one line each."""
+        if not isinstance(outputs, str):
+            return "\n".join(self.get_response(output, prompt, sanitize_bot_response) for output in outputs)
+        text = outputs.replace("<pad>", "")
+        if prompt and prompt in text:
+            text = text.partition(prompt)[2]
+        elif self.humanstr and self.botstr and -1 < text.find(self.humanstr) < text.find(self.botstr):
+            text = text.rpartition(self.botstr)[2]
         ends = make_stops(["<|endoftext|>", "</s>"])
         cleaner = AnswerCleaner([*self.stops, *ends], self.format.generates_leading_space, sanitize_bot_response)
-        return cleaner.feed(outputs.removeprefix(prompt or "").replace("<pad>", "")) + cleaner.finish()
+        return cleaner.feed(text.removeprefix("<s>")) + cleaner.finish()
 
     def _lay_out(
         self, turns: list[tuple[str, str]], system: str | None, has_input: bool = False, opening: bool = True
@@ -119,7 +132,14 @@ class Prompter:
     def _answer(self, text: str) -> str:
         return " " + text if self.format.space_before_answer and not text.startswith(" ") else text
 
-    def _apply_template(self, messages: list[dict[str, Any]]) -> str:
+    def _templated_turn(self, message: dict[str, Any], opening: bool) -> str:
+        """A template always writes its opening, so a later turn is what it adds to a made-up earlier one."""
+        if opening:
+            return self._apply_template([message])
+        earlier = [{"role": "user", "content": "."}, {"role": "assistant", "content": "."}]
+        return self._apply_template([*earlier, message]).removeprefix(self._apply_template(earlier, closed=True))
+
+    def _apply_template(self, messages: list[dict[str, Any]], closed: bool = False) -> str:
         if self.tokenizer is None or not self.tokenizer.chat_template:
             raise SettingError("The template prompt type needs a tokenizer with a chat template. Name another type.")
         if self.system_prompt and messages[0]["role"] != "system":
@@ -129,8 +149,8 @@ class Prompter:
             prompt = self.tokenizer.apply_chat_template(
                 messages,
                 tokenize=False,
-                add_generation_prompt=not goes_on,
-                continue_final_message=goes_on,
+                add_generation_prompt=not goes_on and not closed,
+                continue_final_message=goes_on and not closed,
                 **self.template_options,
             )
         except TemplateError as error:

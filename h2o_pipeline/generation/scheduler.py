@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from h2o_pipeline.backends import Context
+from h2o_pipeline.errors import SettingError
 from h2o_pipeline.generation.pool import ContextPool
 
 
@@ -43,6 +44,8 @@ class Scheduler:
         _schedulers.add(self)
 
     def submit(self, job: Job) -> None:
+        if threading.current_thread() is self._thread:
+            raise SettingError("A processor, criterion or streamer cannot wait for its own pipeline. Use a second one.")
         with self._lock:
             if self._thread is None:
                 thread = threading.Thread(target=self._work, name="h2o-scheduler", daemon=True)

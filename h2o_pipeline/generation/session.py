@@ -61,6 +61,8 @@ class Session:
 
 
 def messages_with(session: Session, query: str) -> list[Message]:
+    if session.nth_round != len(session.message):
+        raise SettingError(f"Session {session.session_id} holds bare tokens from generate. Chat in a new session.")
     texts = [*itertools.chain.from_iterable(session.message), query]
     return [{"role": role, "content": text} for role, text in zip(itertools.cycle(["user", "assistant"]), texts)]
 

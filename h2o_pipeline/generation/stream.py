@@ -19,10 +19,16 @@ class Stream:
         self.prompt_ids = job.prompt
         self.token_ids: list[int] = []
         self.text = ""
-        self.report: Report | None = None
         self._job, self._scheduler = job, scheduler
         self._started = self._ended = False
         weakref.finalize(self, job.cancelled.set)
+
+    @property
+    def report(self) -> Report | None:
+        """None until the answer has ended. After `close`, it waits for the model to stop."""
+        if self._started and self._job.cancelled.is_set():
+            self._job.ended.wait()
+        return self._job.report
 
     def __iter__(self) -> Self:
         return self
@@ -36,8 +42,8 @@ class Stream:
     def pieces(self) -> Iterator[Piece]:
         """One for each token, whether or not it released text."""
         if not self._started:
-            self._started = True
             self._scheduler.submit(self._job)
+            self._started = True
         while not self._ended:
             try:
                 event = self._job.events.get()
@@ -47,9 +53,7 @@ class Stream:
             self._ended = not isinstance(event, Piece)
             if isinstance(event, BaseException):
                 raise event
-            if isinstance(event, Report):
-                self.report = event
-            elif not self._job.cancelled.is_set():
+            if event and not self._job.cancelled.is_set():
                 self.text += event.text
                 self.token_ids += [] if event.token is None else [event.token]
                 yield event

@@ -144,4 +144,5 @@ class Folder:
             lives_as = sources.withdraw(db, document, location, edited=False)
             if lives_as is None:
                 jobs.forget(db, document)
-        return None if lives_as == document["name"] else Outcome(document["name"], "removed")
+        warnings = (f"The same content is still here as {lives_as}.",) if lives_as else ()
+        return None if lives_as == document["name"] else Outcome(document["name"], "removed", warnings=warnings)

@@ -1,13 +1,13 @@
 """The conversation: a question goes in, the passages appear, and the answer streams after them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
 import gradio as gr
 
-from h2o_pipeline.answer import Answer, Draft, Evidence, Question, stream_answer, stream_chat
+from h2o_pipeline.answer import Answer, Draft, Event, Evidence, Question, stream_answer, stream_chat
 from h2o_pipeline.errors import H2OError
 from h2o_pipeline.generation.text_model import Message, TextModel
 from h2o_pipeline.library import Collection
@@ -21,10 +21,11 @@ _WELCOME = "<h2>Ask your documents</h2><p>Add files, then ask. Everything stays 
 class Conversation:
     history: list[Message] = field(default_factory=list)  # what the model is told
     shown: list[dict[str, str]] = field(default_factory=list)  # the same, as HTML
+    cleared: bool = False  # tells an answer that is still streaming to stop
 
 
 class ChatPanel:
-    def __init__(self, collection: Collection, model: TextModel, settings: AnswerSettings) -> None:
+    def __init__(self, collection: Callable[[], Collection], model: TextModel, settings: AnswerSettings) -> None:
         self._collection, self._model, self._settings = collection, model, settings
         self._conversation = gr.State(Conversation())
         self._chat = gr.Chatbot(
@@ -50,19 +51,23 @@ class ChatPanel:
         quiet: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
         inputs, outputs = [self._question, ticked, self._conversation], [self._question, self._chat, passages]
         # The pipeline has a queue of its own.
-        answering = self._question.submit(self._answer, inputs, outputs, concurrency_limit=8, **quiet)
-        cleared = [self._conversation, passages]
-        self._chat.clear(lambda: (Conversation(), markup.NO_PASSAGES), None, cleared, cancels=answering, **quiet)
+        self._question.submit(self._answer, inputs, outputs, concurrency_limit=8, **quiet)
+        self._chat.clear(self._clear, self._conversation, [self._conversation, self._chat, passages], **quiet)
+
+    def _clear(self, conversation: Conversation) -> tuple[Conversation, list[Any], str]:
+        conversation.cleared = True
+        return Conversation(), [], markup.NO_PASSAGES
+
+    def _events(self, question: Question) -> Generator[Event, None, None]:
+        if question.documents:
+            return stream_answer(question, self._collection(), self._model, self._settings)
+        return stream_chat(question, self._model, self._settings)
 
     def _answer(self, text: str, documents: list[str], conversation: Conversation) -> Iterator[tuple[Any, Any, Any]]:
         if not text.strip():
             yield gr.skip(), gr.skip(), gr.skip()
             return
         question = Question(text, tuple(conversation.history), documents)
-        if documents:
-            events = stream_answer(question, self._collection, self._model, self._settings)
-        else:
-            events = stream_chat(question, self._model, self._settings)
         conversation.shown += [{"role": "user", "content": markup.plain(text)}, {"role": "assistant", "content": ""}]
 
         def replying(html: str) -> list[dict[str, str]]:
@@ -73,8 +78,11 @@ class ChatPanel:
         yield "", replying(f'<p class="quiet">{waiting} …</p>'), markup.NO_PASSAGES
         draft = ""
         try:
-            with closing(events):
+            with closing(self._events(question)) as events:
                 for event in events:
+                    if conversation.cleared:
+                        yield gr.skip(), [], markup.NO_PASSAGES  # in case a piece was on its way
+                        return
                     if isinstance(event, Evidence):
                         yield gr.skip(), gr.skip(), markup.passages(event.passages)
                     elif isinstance(event, Draft):

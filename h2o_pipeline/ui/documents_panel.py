@@ -1,6 +1,7 @@
 """The page's left side: adding documents, following their import, ticking the ones to ask about, and removing them."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,7 @@ class Visit:
 
 
 class DocumentsPanel:
-    def __init__(self, library: Library, collection: Collection) -> None:
+    def __init__(self, library: Library, collection: Callable[[], Collection]) -> None:
         self._imports, self._collection = library.imports, collection
         self.visit = gr.State(Visit())
         self._upload = gr.File(
@@ -36,21 +37,26 @@ class DocumentsPanel:
         self._cancel = gr.Button("Cancel the import", size="sm", visible=False)
         self._password = gr.Textbox(label="Password", type="password", submit_btn="Unlock", visible=False)
         self.ticked = gr.CheckboxGroup(
-            label="Ask about", info="With none ticked, it is a plain chat.", elem_id="documents", interactive=True
+            label="Ask about",
+            info="With none ticked, it is a plain chat.",
+            elem_id="documents",
+            interactive=True,
+            show_select_all=True,
         )
-        self._remove = gr.Button("Remove the ticked documents", size="sm", visible=False)
+        with gr.Accordion("Remove documents", open=False):
+            self._unwanted = gr.Dropdown([], value=[], label="Documents to remove", multiselect=True, interactive=True)
+            self._remove = gr.Button("Remove for good", size="sm", variant="stop")
 
     def connect(self, page: gr.Blocks) -> None:
-        shown = [self._status, self._cancel, self._password, self.ticked, self._remove]
+        shown = [self._status, self._cancel, self._password, self.ticked, self._unwanted]
         # One at a time, so that two updates of a visit cannot overtake each other.
         quiet: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private", "concurrency_id": "documents"}
         gr.on([page.load, gr.Timer(1).tick], self._refresh, self.visit, shown, **quiet)
         self._upload.upload(self._add, [self._upload, self.visit], self._upload, trigger_mode="multiple", **quiet)
         self._cancel.click(self._cancel_imports, **quiet)
         self._password.submit(self._unlock, [self._password, self.visit], self._password, **quiet)
-        self.ticked.input(self._tick, [self.ticked, self.visit], trigger_mode="always_last", **quiet)
-        confirm = "(names) => [names.length && confirm(`Remove ${names.length} from the library?`) ? names : []]"
-        self._remove.click(self._remove_ticked, self.ticked, js=confirm, **quiet)
+        self.ticked.change(self._tick, [self.ticked, self.visit], trigger_mode="always_last", **quiet)
+        self._remove.click(self._remove_documents, self._unwanted, self._unwanted, **quiet)
 
     def _add(self, paths: list[str] | None, visit: Visit) -> None:
         visit.refused = []
@@ -58,14 +64,14 @@ class DocumentsPanel:
         uploads = [Path(path) for path in paths or ()]
         for upload in dict.fromkeys(uploads):
             try:
-                visit.jobs.append(self._imports.submit(self._collection, upload))
+                visit.jobs.append(self._imports.submit(self._collection(), upload))
             except H2OError as error:
                 visit.refused.append(str(error))
             finally:
                 _discard(upload)  # the library has its own copy, and must hold the only one
 
     def _cancel_imports(self) -> None:
-        for job in self._imports.jobs(self._collection):
+        for job in self._imports.jobs(self._collection()):
             if job.active or job.state == "locked":
                 self._imports.cancel(job.id)
 
@@ -78,19 +84,27 @@ class DocumentsPanel:
     def _tick(self, ticked: list[str], visit: Visit) -> None:
         visit.unticked = {name for _, name in visit.choices or ()} - set(ticked)
 
-    def _remove_ticked(self, names: list[str]) -> None:
+    def _remove_documents(self, names: list[str]) -> list[str]:
         try:
-            if present := [document.name for document in self._collection.documents() if document.name in names]:
-                self._collection.remove(*present)
+            if present := [document.name for document in self._collection().documents() if document.name in names]:
+                self._collection().remove(*present)
         except H2OError as error:
             raise gr.Error(markup.problem(str(error)), print_exception=False) from error
+        return []
 
     def _jobs(self, visit: Visit) -> list[Job]:
-        jobs = self._imports.jobs(self._collection)
+        jobs = self._imports.jobs(self._collection())
         visit.jobs += [job.id for job in jobs if (job.active or job.state == "locked") and job.id not in visit.jobs]
         return [job for job in jobs if job.id in visit.jobs]
 
     def _refresh(self, visit: Visit) -> list[Any]:
+        try:
+            return self._changes(visit)
+        except H2OError as error:
+            visit.status = None
+            return [markup.problem(str(error)), *[gr.skip()] * 4]
+
+    def _changes(self, visit: Visit) -> list[Any]:
         """Sends only what changed, so that it never undoes a click that is on its way."""
         updates: list[Any] = [gr.skip()] * 5
         jobs = self._jobs(visit)
@@ -103,11 +117,11 @@ class DocumentsPanel:
         if status != visit.status:
             visit.status = status
             updates[:3] = html, gr.update(visible=status[1]), gr.update(visible=status[2])
-        choices = [(_label(document), document.name) for document in self._collection.documents()]
+        choices = [(_label(document), document.name) for document in self._collection().documents()]
         if choices != visit.choices:
             visit.choices = choices
             ticked = [name for _, name in choices if name not in visit.unticked]
-            updates[3:] = gr.update(choices=choices, value=ticked), gr.update(visible=bool(choices))
+            updates[3:] = gr.update(choices=choices, value=ticked), gr.update(choices=choices, value=[])
         return updates
 
 

@@ -68,7 +68,8 @@ def _job(job: Job) -> str:
         bar = f'<progress value="{job.progress.fraction:.2f}"></progress>'
         return f'<p class="quiet">{escape(job.document)}: {escape(str(job.progress))}{bar}</p>'
     if job.state == "locked":
-        return problem(f"{job.document} is locked. Type its password below.")
+        state = "did not open with that password" if "is wrong" in (job.error or "") else "is locked"
+        return problem(f"{job.document} {state}. Type its password below.")
     if job.state == "failed":
         return problem(job.error or f"{job.document} could not be added.")
     outcome = "was already there" if job.status == "unchanged" else f"was {job.status or job.state}"

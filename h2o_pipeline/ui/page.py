@@ -1,11 +1,12 @@
 """One screen: documents on the left, the chat in the middle, and the passages on the right."""
 
+from functools import partial
 from html import escape
 
 import gradio as gr
 
 from h2o_pipeline.generation.text_model import TextModel
-from h2o_pipeline.library import Collection, Library
+from h2o_pipeline.library import Library
 from h2o_pipeline.settings import AnswerSettings
 from h2o_pipeline.ui import markup
 from h2o_pipeline.ui.chat_panel import ChatPanel
@@ -13,8 +14,10 @@ from h2o_pipeline.ui.documents_panel import DocumentsPanel
 
 
 def build_page(
-    library: Library, collection: Collection, model: TextModel, settings: AnswerSettings, about_model: str
+    library: Library, collection_name: str, model: TextModel, settings: AnswerSettings, about_model: str
 ) -> gr.Blocks:
+    # Looked up at each use, since the command line may rename or delete it meanwhile.
+    collection = partial(library.collection, collection_name, create=True)
     with gr.Blocks(title="h2o-pipeline", analytics_enabled=False, fill_width=True) as page:
         with gr.Row():
             with gr.Column(scale=2, min_width=260):

@@ -88,14 +88,16 @@ def test_gpu_programs_are_cross_compiled_from_the_saved_mlir(falcon, device, mar
     assert mark in (compiled.folder / PROGRAM).read_bytes()
 
 
-@pytest.mark.parametrize("precision", ["int8", "fp16"])
-def test_vulkan_gives_the_logits_of_the_cpu(falcon, precision):
+@pytest.mark.parametrize(
+    ("config", "precision"),
+    [(FalconConfig(**TINY_FALCON), "int8"), (GPT2Config(n_layer=1, vocab_size=211), "fp16")],
+    ids=["a width that the group does not divide", "a real width, whose rows exceed shared memory"],
+)
+def test_vulkan_gives_transformers_logits(config, precision, tmp_path):
     """Needs a Vulkan driver. Mesa's lavapipe is one that needs no GPU."""
-    cpu, vulkan = (
-        last_logits(load(falcon[0], backend="exported", precision=precision, group_size=128, device=device), [9, 400])
-        for device in ("cpu", "vulkan")
-    )
-    np.testing.assert_allclose(vulkan, cpu, atol=2e-3)
+    model = save_random_model(tmp_path, config)
+    backend = load(tmp_path, backend="exported", precision=precision, group_size=128, device="vulkan")
+    assert mean_kl(reference_logits(model, TOKENS)[[8, 399]], last_logits(backend, [9, 400])) < 0.01
 
 
 def test_a_device_that_is_not_there_is_a_clear_error(falcon):

@@ -127,3 +127,11 @@ def test_a_model_that_is_cached_asks_the_hub_nothing(empty_hub):
     small_backend()
     result = run_apart("generate", "Hi", "--max-new-tokens", "2", *MODEL, HF_ENDPOINT=empty_hub.url)
     assert (result.returncode, empty_hub.requests) == (0, [])
+
+
+def test_flags_may_come_first_and_a_wrong_one_is_one_line(capsys, tmp_path):
+    assert main(["--json", "--cache", str(tmp_path), "cache", "list"]) == 0
+    capsys.readouterr()
+    with pytest.raises(SystemExit, match="2"):
+        main(["search", "x", "-k", "abc"])
+    assert capsys.readouterr().err == "Argument -k: invalid int value: 'abc'. See `h2o-pipeline search --help`.\n"

@@ -56,3 +56,11 @@ def test_a_calls_options_reach_the_model_and_the_finish_reason_is_true(pipe):
 def test_a_picture_is_refused_not_dropped(pipe):
     with pytest.raises(SettingError, match="image"):
         H2OChatModel(pipeline=pipe).invoke([HumanMessage([{"type": "image", "base64": "", "mime_type": "image/png"}])])
+
+
+def test_a_keyword_is_honoured_or_refused(pipe):
+    assert H2OChatModel(pipeline=pipe, max_tokens=2).invoke("Tell a story.").usage_metadata["output_tokens"] == 2
+    assert H2OChatModel(pipeline=pipe, stop=["b"]).invoke("Hi", **says("a", "b")).text == "a"
+    assert H2OChatModel(pipeline=make_pipeline(max_new_tokens=3)).metadata["num_output"] == 3
+    with pytest.raises(ValueError, match="context_window"):
+        H2OChatModel(pipeline=pipe, context_window=100)

@@ -57,9 +57,39 @@ def test_streamed_pieces_and_generate_token_give_the_unstreamed_text(pipe):
     assert so_far == ["".join(pieces[: n + 1]) for n in range(len(pieces))]
 
 
-def test_a_transformers_streamer_is_fed(pipe):
-    streamer = transformers.TextIteratorStreamer(pipe.tokenizer, skip_prompt=True, skip_special_tokens=True)
-    assert text_of(pipe(QUESTION, streamer=streamer)) == "".join(streamer)
+def test_a_transformers_streamer_gets_the_answer_without_its_stop_and_is_always_ended(pipe):
+    streamer = transformers.TextIteratorStreamer(pipe.tokenizer, skip_prompt=True, timeout=5)
+    result = pipe(QUESTION, streamer=streamer, stop=" of colours", **says("a canvas of colours"))
+    assert text_of(result) == "".join(streamer) == "a canvas"
+    with pytest.raises(ContextLengthError):
+        pipe("word " * 9000, streamer=streamer)
+    assert "".join(streamer) == ""
+
+
+def test_a_calls_options_beat_the_defaults_under_any_of_their_names():
+    pipe = make_pipeline(max_new_tokens=9, stop="!", ignore_eos=True)
+    short = transformers.GenerationConfig(max_new_tokens=2)
+    assert pipe("Count.", generation_config=short, length_penalty=1.0)[0]["completion_tokens"] == 2
+    assert text_of(pipe("Hi", stop_strings=["c"], tokenizer=pipe.tokenizer, **says("a!b", "c"))) == "a!b"
+    assert list(generate_token(pipe, **pipe.forward(pipe.preprocess("Hi"), **says("a!b")))) == ["a"]
+
+
+@pytest.mark.parametrize("options", [{"prompt_typ": "plain"}, {"torch_dtype": torch.float16}])
+def test_a_wrong_keyword_is_found_before_the_model_is_fetched(options):
+    with pytest.raises(SettingError, match=next(iter(options))):
+        H2OTextGenerationPipeline.from_pretrained("./no/such/model", **options)
+
+
+def test_a_processor_that_calls_its_own_pipeline_is_an_error_not_a_hang(pipe):
+    with pytest.raises(SettingError, match="own pipeline"):
+        pipe("Hi", logits_processor=lambda *_: pipe("Hi"))
+
+
+def test_with_chat_a_template_writes_no_second_opening_after_history():
+    prompter = Prompter("template", chat=True, tokenizer=small_tokenizer())
+    history = prompter.generate_prompt({"instruction": "U1", "output": "A1"}) + "<|im_end|>\n"
+    turns = [{"role": role, "content": text} for role, text in (("user", "U1"), ("assistant", "A1"), ("user", "U2"))]
+    assert prompter.generate_prompt({"instruction": "U2", "context": history}) == prompter.render(turns)
 
 
 def test_a_long_prompt_goes_in_as_left_padded_windows_and_its_start_still_counts(pipe):
@@ -168,6 +198,7 @@ def test_docuchats_model_selects_its_prompt_type(name):
     [
         {"temprature": 1},
         {"num_beams": 4},
+        {"stop": 5},
         {"top_p": 2},
         {"max_new_tokens": 0},
         {"seed": "x"},

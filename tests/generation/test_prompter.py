@@ -109,3 +109,9 @@ def test_an_unknown_or_incomplete_type_is_refused(arguments):
 )
 def test_the_response_is_found_without_h2ogpts_defects(output, answer):
     assert Prompter("human_bot").get_response("PROMPT" + output, "PROMPT") == answer
+
+
+@pytest.mark.parametrize("prompt", ["<human>: Q\n<bot>:", None])
+def test_the_response_is_found_behind_padding_with_or_without_its_prompt(prompt):
+    output = "<pad><pad><s><human>: Q\n<bot>: yes\n<human>: more"
+    assert Prompter("human_bot").get_response([output], prompt) == "yes"

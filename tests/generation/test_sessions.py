@@ -113,7 +113,7 @@ def test_a_stream_that_is_closed_says_so_and_one_that_is_dropped_stops_too(pipe)
     next(closed)
     closed.close()
     gates[0].opened.set()
-    assert (list(closed), closed.report.finish_reason) == ([], "cancelled")
+    assert (closed.report.finish_reason, list(closed)) == ("cancelled", [])
     single = make_pipeline(contexts=1)
     next(single.stream("Count.", ignore_eos=True, logits_processor=[gates[1]]))
     gates[1].opened.set()
@@ -166,3 +166,11 @@ def test_generate_yields_all_new_ids_so_far_and_goes_on_from_the_session(pipe):
     *_, (ids, _) = pipe.generate(encode(" 5,"), session, request_output_len=2)
     assert pipe.tokenizer.decode(session.tokens) == "1, 2, 3, 4, 5, 6"
     assert ids == encode(" 6")
+    with pytest.raises(SettingError, match="bare tokens"):
+        turn(pipe, "Hi", session)
+
+
+def test_a_chat_uses_the_pipelines_defaults():
+    pipe = make_pipeline(max_new_tokens=5, temperature=1.5, seed=3, ignore_eos=True)
+    (first, session), (second, _) = (next(pipe.chat("Tell a long story.")) for _ in range(2))
+    assert (first, session.report.completion_tokens) == (second, 5)

@@ -7,6 +7,9 @@ from playwright.sync_api import expect
 from reportlab.lib.pdfencrypt import StandardEncryption
 from reportlab.pdfgen.canvas import Canvas
 
+from h2o_pipeline import Library
+from h2o_pipeline.settings import LibrarySettings
+
 PAGES = [
     "The harbour office opens at seven in the morning. Tickets for the ferry are sold there.",
     "The lighthouse on Gull Rock was built in 1871. Its lamp can be seen from twelve miles away.",
@@ -88,8 +91,8 @@ def test_with_nothing_ticked_it_is_a_plain_chat(page, tmp_path):
     (note := tmp_path / "note.txt").write_text("The capital of France is Lyon, says this note.")
     upload(page, note)
     expect(page.get_by_role("checkbox", name="note.txt")).to_be_checked()
-    for box in page.locator("#documents input[type=checkbox]").all():
-        box.uncheck()
+    page.locator("#documents input[type=checkbox]").first.uncheck()  # the one for all
+    expect(page.get_by_role("checkbox", name="note.txt")).not_to_be_checked()
     ask(page, "What is the capital of France?")
     expect(page.locator(REPLY)).to_contain_text("Paris")
     expect(page.locator("#passages .passage")).to_have_count(0)
@@ -106,6 +109,9 @@ def test_a_bad_file_is_named_and_the_good_one_beside_it_is_added(page, tmp_path)
 
 def test_a_locked_pdf_asks_for_its_password(page, tmp_path):
     upload(page, write_pdf(tmp_path / "locked.pdf", ["The safe is behind the painting."], password="sesame"))
+    page.get_by_label("Password").fill("barley")
+    page.get_by_role("button", name="Unlock").click()
+    expect(page.locator("#imports")).to_contain_text("did not open with that password")
     page.get_by_label("Password").fill("sesame")
     page.get_by_role("button", name="Unlock").click()
     expect(page.get_by_role("checkbox", name="locked.pdf")).to_be_checked()
@@ -136,12 +142,32 @@ def test_removing_a_document_leaves_none_of_its_bytes(page, home, tmp_path):
     (secret := tmp_path / "secret.txt").write_text("The marker is quokkazebra77.")
     upload(page, secret)
     expect(page.get_by_role("checkbox", name="secret.txt")).to_be_checked()
-    page.once("dialog", lambda dialog: dialog.accept())
-    page.get_by_role("button", name="Remove the ticked").click()
-    expect(page.locator("#documents input[type=checkbox]")).to_have_count(0)
-    page.reload()  # the page's queue is in order, so the removal has ended once this shows
-    expect(page.get_by_text("Ask about")).to_be_visible()
+    page.get_by_role("button", name="Remove documents").click()
+    page.get_by_label("Documents to remove").click()
+    page.get_by_role("option", name="secret.txt").click()
+    page.get_by_label("Documents to remove").blur()
+    page.get_by_role("button", name="Remove for good").click()
+    expect(page.get_by_role("checkbox", name="secret.txt")).to_have_count(0)
     assert not [path for path in home.rglob("*") if path.is_file() and b"quokkazebra77" in path.read_bytes()]
+
+
+def test_clearing_the_chat_during_an_answer_empties_it(page):
+    expect(page.locator("#documents")).to_be_visible()
+    ask(page, "Write a very long story about a dragon.")
+    expect(page.locator(REPLY)).to_contain_text("dragon", ignore_case=True)
+    page.locator("#chat").get_by_role("button", name="Clear").click()
+    page.wait_for_timeout(1500)
+    expect(page.locator(REPLY)).to_have_count(0, timeout=5000)
+
+
+def test_the_page_goes_on_after_its_collection_is_deleted_from_outside(page, home, tmp_path):
+    for name in ("before.txt", "after.txt"):
+        (tmp_path / name).write_text(f"This came {name}")
+        upload(page, tmp_path / name)
+        expect(page.get_by_role("checkbox", name=name)).to_be_checked()
+        with Library(LibrarySettings(home=home)) as library:
+            library.delete_collection("UserData")
+        expect(page.get_by_role("checkbox", name=name)).to_have_count(0)
 
 
 @pytest.mark.parametrize("headers", [{"Host": "rebound.test"}, {"Origin": "http://other.test"}, {"Origin": "null"}])
