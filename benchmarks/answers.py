@@ -93,7 +93,11 @@ def share(outcomes: list[bool]) -> str:
 
 
 def measure(
-    articles: dict[str, str], cases: list[Case], asked: int, collection: Collection, model: H2OTextGenerationPipeline
+    articles: dict[str, str],
+    cases: list[Case],
+    asked: list[Case],
+    collection: Collection,
+    model: H2OTextGenerationPipeline,
 ) -> list[dict]:
     """Prints the table, and returns the answers that were wrong or badly cited."""
     plain = PlainRecipe(articles, collection, model)
@@ -105,7 +109,7 @@ def measure(
         for figures, texts in ((ours, top), (theirs, plain.search(case.question))):
             figures["answer in the top 3 passages"].append(any(holds_reference(text, case) for text in texts))
 
-    for number, case in enumerate(counted(random.Random(0).sample(cases, min(asked, len(cases))), "Asking")):
+    for number, case in enumerate(counted(asked, "Asking")):
         answer, start = ask(case.question, collection, model), time.perf_counter()
         theirs["right"].append(is_right(plain.answer(case.question), case))
         seconds.append((answer.timings.total, time.perf_counter() - start))
@@ -136,6 +140,7 @@ def main() -> None:
     parser.add_argument("set", type=Path)
     parser.add_argument("--model", default=ModelSettings.model)
     parser.add_argument("--questions", type=int, default=100, help="a seeded sample to answer; search takes them all")
+    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--failures", type=Path, help="write them here, as JSON Lines")
     arguments = parser.parse_args()
     show_progress()
@@ -146,7 +151,8 @@ def main() -> None:
         collection = library.collection()
         for name, text in articles.items():
             collection.add_text(text, name)
-        failures = measure(articles, cases, arguments.questions, collection, model)
+        asked = random.Random(arguments.seed).sample(cases, min(arguments.questions, len(cases)))
+        failures = measure(articles, cases, asked, collection, model)
     if arguments.failures:
         arguments.failures.write_text("".join(json.dumps(failure) + "\n" for failure in failures), encoding="utf-8")
 

@@ -69,7 +69,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class AnswerSettings:
-    passages: int = _setting(4, "passages that the model reads for an answer", least=1)
+    passages: int = _setting(3, "passages that the model reads for an answer", least=1)
     max_new_tokens: int = _setting(256, "longest answer, in tokens", least=1)
 
 

@@ -39,7 +39,7 @@ def stream_answer(
     prompt = fit(partial(_with_evidence, question.text), found, question.history, model, settings.max_new_tokens)
     yield Evidence(prompt.passages)
     text, notes = yield from _write(prompt, model, settings, clock)
-    sentences = cite(text, prompt.passages)
+    sentences = cite(text, prompt.passages, question.text)
     supported = any(sentence.supported for sentence in sentences)
     yield Answer(question.text, text, supported, prompt.passages, sentences, clock.timings(), notes=notes)
 

@@ -38,12 +38,13 @@ class _Wording:
     negated: frozenset[str]  # the word after each negation
 
 
-def cite(answer: str, passages: Sequence[Passage]) -> tuple[Sentence, ...]:
+def cite(answer: str, passages: Sequence[Passage], question: str = "") -> tuple[Sentence, ...]:
     quotes = [(quote, _wording(quote), passage) for passage in passages for quote in _quotes(passage)]
-    return tuple(_cited(sentence, quotes) for sentence in split_sentences(answer))
+    asked = _wording(question).words
+    return tuple(_cited(sentence, quotes, asked) for sentence in split_sentences(answer))
 
 
-def _cited(sentence: str, quotes: Sequence[tuple[str, _Wording, Passage]]) -> Sentence:
+def _cited(sentence: str, quotes: Sequence[tuple[str, _Wording, Passage]], asked: frozenset[str]) -> Sentence:
     claim = _wording(re.sub(r"^\d+[.)]\s", "", sentence))
     closest_first = sorted(quotes, key=lambda quote: (-len(claim.words & quote[1].words), len(quote[0])))
     for quote, wording, passage in closest_first:
@@ -51,7 +52,7 @@ def _cited(sentence: str, quotes: Sequence[tuple[str, _Wording, Passage]]) -> Se
             break
         if _contradicts(wording, claim):
             break  # the closest wording says the opposite, so a looser match is no support
-        if _backs(wording, claim, passage):
+        if _backs(wording, claim, passage, asked):
             return Sentence(sentence, True, (Citation(passage.document, passage.page, quote),))
     return Sentence(sentence, False)
 
@@ -61,12 +62,16 @@ def _contradicts(quote: _Wording, claim: _Wording) -> bool:
     return bool(negated_by_one or (claim.negated and not quote.negated))
 
 
-def _backs(quote: _Wording, claim: _Wording, passage: Passage) -> bool:
+def _backs(quote: _Wording, claim: _Wording, passage: Passage, asked: frozenset[str]) -> bool:
     """A quote may leave its subject to the file's name, the headings or, for a table's row, the header."""
     header = passage.text.partition("\n")[0] if passage.place.rows else ""
     known = quote.words | _wording(f"{passage.document} {passage.context} {header}").words
-    if header and claim.words & _wording(passage.text).words - known:
+    elsewhere = _wording(passage.text).words - known
+    if header and claim.words & elsewhere:
         return False  # it names something from another row
+    if (claim.words - asked) & quote.words:
+        # The quote has what the answer adds. What it repeats of the question may stand anywhere in the passage.
+        known |= (asked & elsewhere) - claim.numbers
     return claim.numbers | claim.names <= known and len(claim.words & known) >= _LEAST_SHARE * len(claim.words)
 
 

@@ -1,12 +1,14 @@
 """`serve` and `ask`: the library and the language model together."""
 
 import argparse
+import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from h2o_pipeline.cli.library_options import add_collection_option, open_library
 from h2o_pipeline.cli.model_commands import load_pipeline
 from h2o_pipeline.cli.parsing import Command, given_or_piped, report
+from h2o_pipeline.errors import ContextLengthError
 from h2o_pipeline.progress import step
 from h2o_pipeline.settings import Settings
 
@@ -49,12 +51,19 @@ def _ask(arguments: argparse.Namespace, settings: Settings) -> int:
         collection = library.collection(arguments.collection)
         for name in arguments.document or ():
             collection.document(name)  # a misspelt name is an error, not an empty answer
-        pipeline = load_pipeline(settings)
+        pipeline, status = load_pipeline(settings), 0
         for text in given_or_piped(arguments.question):
             events = stream_answer(Question(text, documents=arguments.document), collection, pipeline, settings.answer)
-            answer, streamed = _follow(events, show=not arguments.json)
+            try:
+                answer, streamed = _follow(events, show=not arguments.json)
+            except ContextLengthError as error:  # the questions after it still get their answers, in order
+                print(error, file=sys.stderr)
+                if arguments.json:
+                    report(arguments, {"question": text, "error": str(error)}, "")
+                status = 1
+                continue
             report(arguments, answer.to_json(), ("" if streamed else answer.answer) + _sources(answer))
-    return 0
+    return status
 
 
 def _follow(events: Iterable["Event"], show: bool) -> tuple["Answer", bool]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import gradio as gr
@@ -59,9 +59,12 @@ class ChatPanel:
         return Conversation(), [], markup.NO_PASSAGES
 
     def _events(self, question: Question) -> Generator[Event, None, None]:
-        if question.documents:
-            return stream_answer(question, self._collection(), self._model, self._settings)
-        return stream_chat(question, self._model, self._settings)
+        if not question.documents:
+            return stream_chat(question, self._model, self._settings)
+        collection = self._collection()
+        if {document.name for document in collection.documents()} <= set(question.documents):
+            question = replace(question, documents=None)  # only a search of everything can use the vector index
+        return stream_answer(question, collection, self._model, self._settings)
 
     def _answer(self, text: str, documents: list[str], conversation: Conversation) -> Iterator[tuple[Any, Any, Any]]:
         if not text.strip():

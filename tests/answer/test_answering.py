@@ -1,10 +1,11 @@
 import pytest
 
-from h2o_pipeline import Library, ask
+from h2o_pipeline import H2OTextGenerationPipeline, Library, ask
 from h2o_pipeline.answer import Answer, Draft, Evidence, Question, stream_answer, stream_chat
 from h2o_pipeline.errors import SettingError
 from h2o_pipeline.settings import AnswerSettings, LibrarySettings
 from tests.generation.scripting import make_pipeline, says
+from tests.models import REAL_TEXT, SMALL
 
 QUESTION = "When was the lighthouse on Gull Rock built?"
 
@@ -28,6 +29,15 @@ def test_the_evidence_comes_first_then_the_draft_then_the_cited_answer(library):
 def test_an_answer_that_no_passage_backs_is_not_found(library):
     answer = ask("What is the capital of France?", library.collection(), make_pipeline(**says("It is Paris.")))
     assert (answer.found, [sentence.supported for sentence in answer.sentences]) == (False, [False])
+
+
+def test_in_a_context_of_400_less_evidence_is_read_and_none_is_lost_unsaid(library):
+    long = library.collection("Long", create=True)
+    long.add_text(REAL_TEXT, "licence.txt")
+    model = H2OTextGenerationPipeline.from_pretrained(SMALL, "tuned", context_length=400)
+    answer = ask("What is a Contributor?", long, model)
+    assert len(answer.passages) == 1
+    assert "left out" in answer.notes[0]
 
 
 def test_only_the_chosen_documents_are_read(library):

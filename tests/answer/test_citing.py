@@ -49,6 +49,16 @@ def test_a_changed_number_name_or_negation_and_outside_knowledge_are_unsupported
     assert (cited.supported, cited.citations) == (False, ())
 
 
+def test_a_subject_from_the_question_may_be_named_earlier_in_the_passage():
+    passages = [
+        Passage("a.txt", "Gull Rock has a light. It is white. Ships need it. The lamp was lit in 1871.", 1, Place())
+    ]
+    question = "When was the Gull Rock lamp lit?"
+    assert cite("The Gull Rock lamp was lit in 1871.", passages, question)[0].citations[0].quote.endswith("1871.")
+    assert not cite("The Gull Rock lamp was lit in 1902.", passages, question)[0].supported
+    assert not cite("The Seal Rock lamp was lit in 1871.", passages, question.replace("Gull", "Seal"))[0].supported
+
+
 @given(st.text("aB1 .!?\n。字,", max_size=60))
 def test_sentences_lose_no_text_and_quotes_are_exact(text):
     assert "".join("".join(split_sentences(text)).split()) == "".join(text.split())

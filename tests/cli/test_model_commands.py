@@ -42,9 +42,10 @@ def test_ask_answers_each_line_in_the_documented_shape(capsys, monkeypatch, tmp_
     assert main(["add", str(note), *home]) == 0
     capsys.readouterr()
     questions = ["When was the lighthouse on Gull Rock built?", "Where is the lighthouse?"]
-    monkeypatch.setattr(sys, "stdin", io.StringIO("\n".join(questions)))
-    assert main(["ask", *home, *MODEL]) == 0
-    first, second = records(capsys)
+    monkeypatch.setattr(sys, "stdin", io.StringIO("\n".join([questions[0], "why " * 9000, questions[1]])))
+    assert main(["ask", *home, *MODEL]) == 1
+    first, too_long, second = records(capsys)
+    assert "shorter question" in too_long["error"]
     assert [first["question"], second["question"]] == questions
     assert first.keys() >= {"question", "answer", "found", "passages", "sentences", "coverage", "timings"}
     assert first["found"]

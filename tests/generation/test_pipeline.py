@@ -144,6 +144,13 @@ def test_the_answer_ends_where_it_should_and_says_why(script, options, text, rea
     assert ("".join(stream), stream.report.finish_reason, stream.report.stopped_by) == (text, reason, stopped_by)
 
 
+def test_the_end_token_is_the_models_own(tmp_path):
+    model = save_random_model(tmp_path, transformers.GPT2Config(n_embd=16, n_layer=1, n_head=2, eos_token_id=17))
+    tokenizer = transformers.AutoTokenizer.from_pretrained(small_tokenizer().name_or_path, eos_token="<|endoftext|>")
+    pipe = H2OTextGenerationPipeline(model, tokenizer, prompt_type="plain")
+    assert text_of(pipe("Hi", **says("a", 2, "b", 17, "c"))) == "ab"
+
+
 def test_a_character_of_several_tokens_arrives_whole(pipe):
     assert list(pipe.stream("Hi", **says("a", "🦜", "b"))) == ["a", "🦜", "b"]
 
