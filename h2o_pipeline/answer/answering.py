@@ -41,6 +41,8 @@ def stream_answer(
     text, notes = yield from _write(prompt, model, settings, clock)
     sentences = cite(text, prompt.passages, question.text)
     supported = any(sentence.supported for sentence in sentences)
+    if not supported:
+        notes += ("No passage backs this answer. The documents may not say.",)
     yield Answer(question.text, text, supported, prompt.passages, sentences, clock.timings(), notes=notes)
 
 

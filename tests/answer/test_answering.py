@@ -29,6 +29,7 @@ def test_the_evidence_comes_first_then_the_draft_then_the_cited_answer(library):
 def test_an_answer_that_no_passage_backs_is_not_found(library):
     answer = ask("What is the capital of France?", library.collection(), make_pipeline(**says("It is Paris.")))
     assert (answer.found, [sentence.supported for sentence in answer.sentences]) == (False, [False])
+    assert "may not say" in answer.notes[-1]
 
 
 def test_in_a_context_of_400_less_evidence_is_read_and_none_is_lost_unsaid(library):
