@@ -35,6 +35,10 @@ class Citation:
     page: int | None
     quote: str  # an exact part of that document and page
 
+    @property
+    def source(self) -> str:
+        return f"{self.document}, page {self.page}" if self.page else self.document
+
 
 @dataclass(frozen=True)
 class Sentence:

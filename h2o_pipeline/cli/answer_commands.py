@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from h2o_pipeline.cli.library_options import add_collection_option, open_library
+from h2o_pipeline.cli.library_options import add_collection_option, collection_to_search, open_library
 from h2o_pipeline.cli.model_commands import load_pipeline
 from h2o_pipeline.cli.parsing import Command, given_or_piped, report
 from h2o_pipeline.errors import ContextLengthError
@@ -48,9 +48,7 @@ def _ask(arguments: argparse.Namespace, settings: Settings) -> int:
     from h2o_pipeline.answer import Question, stream_answer
 
     with open_library(settings) as library:
-        collection = library.collection(arguments.collection)
-        for name in arguments.document or ():
-            collection.document(name)  # a misspelt name is an error, not an empty answer
+        collection = collection_to_search(library, arguments)
         pipeline, status = load_pipeline(settings), 0
         for text in given_or_piped(arguments.question):
             events = stream_answer(Question(text, documents=arguments.document), collection, pipeline, settings.answer)
@@ -82,8 +80,7 @@ def _sources(answer: "Answer") -> str:
     lines = []
     for sentence in answer.sentences:
         for citation in sentence.citations:
-            page = f", page {citation.page}" if citation.page else ""
-            lines.append(f'{citation.document}{page}: "{" ".join(citation.quote.split())}"')
+            lines.append(f'{citation.source}: "{" ".join(citation.quote.split())}"')
         if not sentence.supported:
             lines.append(f"Not found in the documents: {sentence.text}")
     return "".join(

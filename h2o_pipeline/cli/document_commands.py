@@ -5,7 +5,13 @@ import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from h2o_pipeline.cli.library_options import add_collection_option, add_password_option, counted, open_library
+from h2o_pipeline.cli.library_options import (
+    add_collection_option,
+    add_password_option,
+    collection_to_search,
+    counted,
+    open_library,
+)
 from h2o_pipeline.cli.parsing import Command, given_or_piped, report
 from h2o_pipeline.progress import log
 from h2o_pipeline.settings import Settings
@@ -67,9 +73,7 @@ def _search_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _search(arguments: argparse.Namespace, settings: Settings) -> int:
     with open_library(settings) as library:
-        collection = library.collection(arguments.collection)
-        for name in arguments.document or ():
-            collection.document(name)  # a misspelt name is an error, not an empty result
+        collection = collection_to_search(library, arguments)
         for query in given_or_piped(arguments.query):
             passages = collection.search(query, arguments.k, arguments.document)
             plain = "\n".join(_shown(rank, passage) for rank, passage in enumerate(passages, 1))

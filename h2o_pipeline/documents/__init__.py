@@ -5,7 +5,7 @@ Importing this is quick: parsers load in a worker process, when a file needs the
 
 from h2o_pipeline.documents.chunking import chunk
 from h2o_pipeline.documents.errors import ReadCancelled, UnsupportedFormatError
-from h2o_pipeline.documents.fetching import Download, download
+from h2o_pipeline.documents.fetching import Download, download, without_login
 from h2o_pipeline.documents.model import Block, Box, Cell, Chunk, Place, Reading, Table
 from h2o_pipeline.documents.reading import read_document, read_scanned_pages
 
@@ -24,4 +24,5 @@ __all__ = [
     "download",
     "read_document",
     "read_scanned_pages",
+    "without_login",
 ]

@@ -35,7 +35,7 @@ def download(url: str, limits: Limits) -> Download:
     import httpx
 
     url = url.strip()
-    shown = one_line(_without_login(url))
+    shown = one_line(without_login(url))
     if not re.match(r"https?://[^/]", url, re.IGNORECASE):
         raise DocumentError(f"{shown} is not a web address. Give one that starts with http:// or https://.")
     timeout = min(_SILENCE_SECONDS, limits.max_read_seconds)
@@ -71,14 +71,14 @@ def _receive(response: "httpx.Response", source: Source, deadline: float) -> Dow
     headers = Message()
     for key in ("content-type", "content-disposition"):
         headers[key] = response.headers.get(key, "")
-    data, url = bytes(received), _without_login(str(response.url))
+    data, url = bytes(received), without_login(str(response.url))
     charset = headers.get_content_charset()
     if charset not in (None, "utf-8") and headers.get_content_type().startswith("text/"):
         data = codecs.BOM_UTF8 + decode(data, charset).encode()  # the header is gone by the time the file is read
     return Download(_file_name(url, headers), data, url)
 
 
-def _without_login(url: str) -> str:
+def without_login(url: str) -> str:
     return re.sub(r"(?<=://)[^/?#]*@", "", url, count=1)
 
 

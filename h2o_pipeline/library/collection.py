@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from h2o_pipeline.documents import Block, Chunk, download
+from h2o_pipeline.documents import Block, Chunk, download, without_login
 from h2o_pipeline.errors import DocumentError, SettingError
 from h2o_pipeline.library import catalog, jobs, keywords, names, search, sources
 from h2o_pipeline.library.folders import Folder
@@ -54,7 +54,7 @@ class Collection:
         try:
             fetched = download(url, self._parts.limits)
         except DocumentError as error:
-            return Outcome(names.printable(name or sources.without_login(url)), "failed", str(error))
+            return Outcome(names.printable(name or without_login(url)), "failed", str(error))
         source = Source(names.printable(name or fetched.name), sources.location_of_url(url))
         return self._add_bytes(fetched.data, source, password)
 

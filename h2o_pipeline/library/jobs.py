@@ -13,10 +13,10 @@ from h2o_pipeline.library import catalog
 from h2o_pipeline.library.catalog import NotFoundError
 from h2o_pipeline.library.database import IN_LIST, as_list
 from h2o_pipeline.library.model import Job, JobState, Outcome, Progress
+from h2o_pipeline.library.schema import UNFINISHED
 from h2o_pipeline.library.sources import Source
 from h2o_pipeline.library.store import note_erasure
 
-UNFINISHED = "state IN ('queued', 'running', 'locked')"
 _HISTORY = 1000  # finished imports that stay listed
 
 

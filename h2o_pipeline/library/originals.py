@@ -8,6 +8,8 @@ import os
 import sqlite3
 from pathlib import Path
 
+from h2o_pipeline.library.schema import UNFINISHED
+
 
 def digest_of(path: Path) -> str:
     with path.open("rb") as file:
@@ -26,9 +28,7 @@ def flush(path: Path) -> None:
 
 
 def needed(db: sqlite3.Connection) -> set[str]:
-    rows = db.execute(
-        "SELECT digest FROM documents UNION SELECT digest FROM jobs WHERE state IN ('queued', 'running', 'locked')"
-    )
+    rows = db.execute(f"SELECT digest FROM documents UNION SELECT digest FROM jobs WHERE {UNFINISHED}")
     return {digest for (digest,) in rows}
 
 

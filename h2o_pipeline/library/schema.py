@@ -10,6 +10,7 @@ from pathlib import Path
 from h2o_pipeline.errors import LibraryError
 
 APPLICATION_ID = 0x48324F50  # "H2OP"
+UNFINISHED = "state IN ('queued', 'running', 'locked')"  # of a row in `jobs`
 
 _VERSION_1 = (
     """CREATE TABLE collections (

@@ -7,14 +7,15 @@ function works inside its caller's transaction.
 
 import hashlib
 import os
-import re
 import sqlite3
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
+from h2o_pipeline.documents import without_login
 from h2o_pipeline.library import catalog
 from h2o_pipeline.library.model import Outcome
+from h2o_pipeline.library.schema import UNFINISHED
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,6 @@ class Source:
 def location_of(path: Path) -> str:
     """Links in the folder's path are resolved, so there is one location however the user got there."""
     return (path.resolve() if path.is_dir() else path.absolute().parent.resolve() / path.name).as_uri()
-
-
-def without_login(url: str) -> str:
-    return re.sub(r"(?<=://)[^/?#]*@", "", url, count=1)
 
 
 def location_of_url(url: str) -> str:
@@ -59,7 +56,7 @@ def below(db: sqlite3.Connection, collection_id: int, folder: str) -> set[str]:
     """The locations inside a folder that documents or unfinished imports came from."""
     rows = db.execute(
         "SELECT location FROM sources s JOIN documents d ON d.id = s.document_id WHERE collection_id = :id "
-        "UNION SELECT location FROM jobs WHERE collection_id = :id AND state IN ('queued', 'running', 'locked')",
+        f"UNION SELECT location FROM jobs WHERE collection_id = :id AND {UNFINISHED}",
         {"id": collection_id},
     )
     return {location for (location,) in rows if location and is_inside(location, folder)}

@@ -47,8 +47,7 @@ def answer(result: Answer) -> str:
 
 
 def _source(citation: Citation) -> str:
-    page = f", page {citation.page}" if citation.page else ""
-    return f"<li><b>{escape(citation.document)}{page}</b> <q>{escape(citation.quote)}</q></li>"
+    return f"<li><b>{escape(citation.source)}</b> <q>{escape(citation.quote)}</q></li>"
 
 
 def passages(found: Sequence[Passage]) -> str:
