@@ -74,7 +74,7 @@ class TunedBackend(Backend):
 
     def run_step(self, rows: list[Row], buffer: CacheBuffer) -> np.ndarray:
         logits, _ = self.entries["step"](*self._arguments(rows, STEP_ROWS), buffer.view)
-        return _real_part(logits, STEP_ROWS, len(rows), self.vocabulary)
+        return self._logits(logits, STEP_ROWS, len(rows))
 
     def run_window(self, rows: list[Row], buffer: CacheBuffer, output: Output) -> np.ndarray:
         header, angles = self._arguments(rows, WINDOW)
@@ -82,8 +82,13 @@ class TunedBackend(Backend):
         if output == "hidden":
             return _real_part(self.entries["hidden"](header, states), WINDOW, len(rows), self.decoder.width)
         if output == "all":
-            return _real_part(self.entries["logits"](header, states), WINDOW, len(rows), self.vocabulary)
-        return _real_part(logits, 1, 1, self.vocabulary)
+            return self._logits(self.entries["logits"](header, states), WINDOW, len(rows))
+        return self._logits(logits, 1, 1)
+
+    def _logits(self, result: rt.DeviceArray, rows: int, real_rows: int) -> np.ndarray:
+        logits = _real_part(result, rows, real_rows, self.vocabulary)
+        logits *= self.decoder.logit_scale
+        return logits
 
     def _arguments(self, rows: list[Row], room: int) -> tuple[np.ndarray, np.ndarray]:
         header = np.zeros(1 + room * ROW_FIELDS, np.int32)

@@ -26,7 +26,7 @@ def calibrate(checkpoint: Checkpoint, decoder: Decoder, format: WeightFormat) ->
     tokens = _tokens(checkpoint, decoder.vocabulary)[: _SEQUENCES[format.precision] * _LENGTH]
     tokens = tokens[: len(tokens) // _LENGTH * _LENGTH] or tokens
     run = _Run(checkpoint, decoder, _RANK[format.precision])
-    x = run.weight((decoder.embedding,), decoder.vocabulary, decoder.width)[tokens].float()
+    x = run.weight((decoder.embedding,), decoder.vocabulary, decoder.width)[tokens].float() * decoder.embedding_scale
     x = x.unflatten(0, (-1, min(len(tokens), _LENGTH)))
     for layer in counted(decoder.layers, f"Calibrating for {format.precision}"):
         attended = x + run.attention(x, layer)

@@ -26,6 +26,7 @@ class Checkpoint:
     config: PreTrainedConfig
     commit: str | None  # None for a folder of the user's
     trust_remote_code: bool = False
+    module_scales: tuple[tuple[str, float], ...] = ()  # `joined` multiplies these modules' tensors
 
     def download_weights(self) -> None:
         """Also checks that every file can be opened."""
@@ -92,6 +93,9 @@ class Checkpoint:
             raise ModelError(f"{names[0]} in {self.name} does not have the shape in config.json. Download it again.")
         if not all(part.is_floating_point() for part in parts):
             raise UnsupportedModelError(f"{self.name} is already quantised. Name the original float model.")
+        scales = [dict(self.module_scales).get(name.rpartition(".")[0]) for name in names]
+        if any(scales):
+            parts = [part.float() * (scale or 1) for part, scale in zip(parts, scales, strict=True)]
         return torch.cat(parts) if len(parts) > 1 else parts[0]
 
     @cached_property

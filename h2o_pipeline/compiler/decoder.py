@@ -80,7 +80,8 @@ class _Entry:
         kv = self.function.in_place_argument(layout.element)
         if x is None:
             table = self.vocabulary_matrix(decoder.embedding)
-            (x,) = self.call(rows.embed(self.target_of(table), table.padded_shape, decoder.width), *self.load(table))
+            embed = rows.embed(self.target_of(table), table.padded_shape, decoder.width, decoder.embedding_scale)
+            (x,) = self.call(embed, *self.load(table))
         for index, layer in enumerate(decoder.layers):
             attended, kv = self.attention(x, layer, index % layout.layers, angles, kv)
             x = self.mlp(x if decoder.parallel_block else attended, layer, self.residual(attended, layer.mlp_norm))

@@ -1,5 +1,6 @@
 """The job that builds the tuned decoder for a checkpoint."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from h2o_pipeline.compiler.architectures import describe
@@ -23,6 +24,7 @@ def tuned_build(
 ) -> Build:
     """For the checkpoint as a language model, unless it is described as an `encoder`."""
     decoder = encoder or describe(checkpoint.config)
+    checkpoint = replace(checkpoint, module_scales=decoder.module_scales)
 
     def write_source(folder: Path) -> None:
         checkpoint.download_weights()

@@ -21,6 +21,10 @@ PRESETS = {
         "HuggingFaceTB/SmolLM3-3B",
         languages=("en", "fr", "es", "de", "it", "pt", "ar", "zh", "ru"),  # it saw less of the last three
     ),
+    "granite-3.3-2b": Preset(
+        "ibm-granite/granite-3.3-2b-instruct",
+        languages=("en", "de", "es", "fr", "ja", "pt", "ar", "cs", "it", "ko", "nl", "zh"),
+    ),
     "docuchat": Preset("h2oai/h2ogpt-gm-oasst1-en-2048-falcon-7b-v3", "prompt_answer", languages=("en",)),
 }
 

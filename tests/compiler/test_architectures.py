@@ -3,7 +3,16 @@ import json
 import numpy as np
 import pytest
 import torch
-from transformers import FalconConfig, GPT2Config, LlamaConfig, MistralConfig, Qwen2Config, Qwen3Config, SmolLM3Config
+from transformers import (
+    FalconConfig,
+    GPT2Config,
+    GraniteConfig,
+    LlamaConfig,
+    MistralConfig,
+    Qwen2Config,
+    Qwen3Config,
+    SmolLM3Config,
+)
 
 from h2o_pipeline.compiler.architectures import describe
 from h2o_pipeline.errors import ModelError, UnsupportedModelError
@@ -24,6 +33,15 @@ FAMILIES = {
     "qwen2": Qwen2Config(**TINY, use_sliding_window=True, sliding_window=9, max_window_layers=1, rope_parameters=YARN),
     "qwen3": Qwen3Config(**TINY, head_dim=128, tie_word_embeddings=True),
     "smollm3": SmolLM3Config(**TINY | {"num_hidden_layers": 4}),
+    "granite": GraniteConfig(
+        **TINY,
+        tie_word_embeddings=True,
+        attention_bias=True,
+        embedding_multiplier=12.0,
+        attention_multiplier=0.1,
+        residual_multiplier=0.22,
+        logits_scaling=8.0,
+    ),
     "falcon": FalconConfig(**TINY_FALCON),
 }
 

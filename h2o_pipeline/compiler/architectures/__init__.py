@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 from transformers import PreTrainedConfig
 
-from h2o_pipeline.compiler.architectures import falcon, llama, mistral, qwen2, qwen3, smollm3
+from h2o_pipeline.compiler.architectures import falcon, granite, llama, mistral, qwen2, qwen3, smollm3
 from h2o_pipeline.compiler.architectures.rotary import rotary_of
 from h2o_pipeline.compiler.architectures.spec import Decoder, refuse, require
 
 FAMILIES: dict[str, Callable[[PreTrainedConfig], Decoder]] = {
     "falcon": falcon.describe,
+    "granite": granite.describe,
     "llama": llama.describe,
     "mistral": mistral.describe,
     "qwen2": qwen2.describe,

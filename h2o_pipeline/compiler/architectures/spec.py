@@ -49,6 +49,9 @@ class Decoder:
     activation: str = "swiglu"
     parallel_block: bool = False  # the MLP reads the layer's input, not the attention's output
     is_encoder: bool = False  # BERT's kind: tokens see later ones too, and a block adds to its input after the norm
+    module_scales: tuple[tuple[str, float], ...] = ()  # by which these modules' weights and biases are multiplied
+    embedding_scale: float = 1.0
+    logit_scale: float = 1.0
 
     @property
     def qkv_width(self) -> int:

@@ -6,7 +6,7 @@ from h2o_pipeline.compiler.kernels.matrix import PackedMatrix, Shape
 from h2o_pipeline.compiler.mlir import Kernel
 
 
-def embed(target: Target, shape: Shape, width: int) -> Kernel:
+def embed(target: Target, shape: Shape, width: int, gain: float = 1.0) -> Kernel:
     """Unpacks each token's row of the embedding matrix, which can so be the very memory of a tied output head."""
     k = Kernel("embed", workgroups=target.rows)
     format, size = target.format, target.format.group
@@ -25,12 +25,12 @@ def embed(target: Target, shape: Shape, width: int) -> Kernel:
                 for quad in range(size // 4):
                     levels = matrix.levels(panel, output, group, quad, lanes=1).to("i32")
                     gathered.store(quad * 4, (levels & 0xFF) - offset if offset else levels)
-                values = mix(gathered.load(0, size)) * (scale / size)  # mixing again undoes the first mixing
+                values = mix(gathered.load(0, size)) * (scale * (gain / size))  # mixing again undoes the first mixing
                 values *= balance.load(group * size, size)
                 out.store(start + group * size, values.where(lane_numbers(k, size, group * size) < width, 0))
         else:
             for input in k.range(0, shape.inputs):
-                out.store(start + input, matrix.floats(panel, output, input, lanes=1))
+                out.store(start + input, matrix.floats(panel, output, input, lanes=1) * gain)
     return k
 
 
