@@ -8,18 +8,20 @@ import csv
 import json
 import random
 import tempfile
+import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from h2o_pipeline import Library
+from h2o_pipeline import H2OTextGenerationPipeline, Library
 from h2o_pipeline.answer import Question
 from h2o_pipeline.answer.evaluation import Case, read_cases
 from h2o_pipeline.library import Collection
 from h2o_pipeline.progress import counted, show_progress
-from h2o_pipeline.settings import LibrarySettings
+from h2o_pipeline.settings import LibrarySettings, ModelSettings
 
 EVERYDAY = Path(__file__).parent / "sets/everyday"
 LANGUAGES = ("en", "de", "es", "zh")
@@ -41,6 +43,33 @@ def parser(about: str | None, names: tuple[str, ...]) -> argparse.ArgumentParser
     options.add_argument("--questions", type=int, default=300, metavar="N", help="a seeded sample for each figure")
     options.add_argument("--libraries", type=Path, metavar="DIR", help="keep the collections here, for the next run")
     return options
+
+
+def add_model_options(options: argparse.ArgumentParser) -> None:
+    options.add_argument("--model", default=ModelSettings.model)
+    options.add_argument("--answers", type=Path, metavar="FILE", help="keep the answers here, and ask only the others")
+    options.add_argument("--at-once", type=int, default=1, metavar="N", help="the same answers sooner, but no timings")
+
+
+def load_model(run: argparse.Namespace) -> H2OTextGenerationPipeline:
+    return H2OTextGenerationPipeline.from_pretrained(run.model, contexts=ModelSettings.contexts + 2 * (run.at_once - 1))
+
+
+def answered(cases: Sequence, key: Callable, answer: Callable, kept: Path | None, at_once: int) -> list[dict]:
+    """Each case's answer, as JSON. Those that `kept` holds are not asked again, and new ones are added to it."""
+    held = {each["key"]: each for each in json_lines(kept)} if kept and kept.exists() else {}
+    writing = threading.Lock()
+
+    def ask(case: object) -> None:
+        held[key(case)] = record = {"key": key(case), **answer(case)}
+        if kept:
+            with writing, kept.open("a", encoding="utf-8") as file:
+                print(json.dumps(record, ensure_ascii=False), file=file)
+
+    with ThreadPoolExecutor(at_once) as threads:
+        for asking in counted([threads.submit(ask, case) for case in cases if key(case) not in held], "Asking"):
+            asking.result()
+    return [held[key(case)] for case in cases]
 
 
 @contextmanager
@@ -75,10 +104,6 @@ def xquad(data: Path, language: str) -> QuestionSet:
     return _squad_layout(f"xquad-{language}", data / f"xquad/xquad.{language}.json")
 
 
-def squad2(data: Path) -> QuestionSet:
-    return _squad_layout("squad2", data / "squad2/dev.json")
-
-
 def left_out(case: Case, questions: QuestionSet) -> Case:
     others = [name for name in questions.documents if name != case.document]
     return Case(replace(case.question, documents=others))
@@ -86,7 +111,7 @@ def left_out(case: Case, questions: QuestionSet) -> Case:
 
 def mtrag(data: Path) -> tuple[QuestionSet, dict[Case, dict]]:
     """With the task of each case. Its references are passages, and the documents are named by number."""
-    tasks = _lines(data / "mtrag/reference.jsonl") + _lines(data / "mtrag/conversations.jsonl")
+    tasks = json_lines(data / "mtrag/reference.jsonl") + json_lines(data / "mtrag/conversations.jsonl")
     names: dict[str, str] = {}
     documents: dict[str, str | Path] = {}
     by_case = {}
@@ -106,8 +131,8 @@ def mtrag(data: Path) -> tuple[QuestionSet, dict[Case, dict]]:
 
 def scifact(data: Path, split: str = "test") -> tuple[QuestionSet, dict[str, set[str]]]:
     """With the relevant documents of each query."""
-    abstracts = _lines(data / "scifact/corpus.jsonl")
-    queries = {query["_id"]: query["text"] for query in _lines(data / "scifact/queries.jsonl")}
+    abstracts = json_lines(data / "scifact/corpus.jsonl")
+    queries = {query["_id"]: query["text"] for query in json_lines(data / "scifact/queries.jsonl")}
     relevant = defaultdict(set)
     with (data / f"scifact/qrels/{split}.tsv").open(encoding="utf-8") as file:
         for row in csv.DictReader(file, delimiter="\t"):
@@ -121,7 +146,7 @@ def financebench(data: Path) -> tuple[QuestionSet, dict[str, set[tuple[str, int]
     """With the evidence pages of each question, counted from 1."""
     pages = {
         asked["question"]: {(f"{each['doc_name']}.pdf", each["evidence_page_num"] + 1) for each in asked["evidence"]}
-        for asked in _lines(data / "financebench/questions.jsonl")
+        for asked in json_lines(data / "financebench/questions.jsonl")
     }
     documents = {path.name: path for path in sorted((data / "financebench/pdfs").glob("*.pdf"))}
     return QuestionSet("financebench", documents, [Case(Question(text)) for text in pages]), pages
@@ -147,7 +172,7 @@ def _squad_layout(name: str, path: Path) -> QuestionSet:
     return QuestionSet(name, articles, _shuffled(cases))
 
 
-def _lines(path: Path) -> list[dict]:
+def json_lines(path: Path) -> list[dict]:
     return [json.loads(line) for line in path.read_bytes().splitlines()]
 
 
