@@ -51,7 +51,7 @@ def _setting(
 
 @dataclass(frozen=True)
 class ModelSettings:
-    model: str = _setting("HuggingFaceTB/SmolLM2-1.7B-Instruct", "language model: a hub name, a folder or a preset")
+    model: str = _setting("ibm-granite/granite-3.3-2b-instruct", "language model: a hub name, a folder or a preset")
     backend: str = _setting("auto", "what runs the model", BACKENDS)
     precision: str = _setting("int8", "how the compiled backends store weights", PRECISIONS)
     device: str = _setting("auto", "auto, cpu, cuda, cuda:N, vulkan or metal")
@@ -113,15 +113,20 @@ class Limits:
 
 @dataclass(frozen=True)
 class AnswerSettings:
-    passages: int = _setting(3, "passages that the model reads for an answer", least=1)
-    max_new_tokens: int = _setting(256, "longest answer, in tokens", least=1)
-    excerpt_words: int = _setting(90, "words that the model reads of the best passage; 0 is every passage whole")
+    passages: int = _setting(
+        4, "most passages that the model reads for an answer; a large model reads twice as many", least=1
+    )
+    max_new_tokens: int = _setting(400, "longest answer, in tokens", least=1)
+    excerpt_words: int = _setting(0, "words that the model reads of the best passage; 0 is every passage whole")
     whole_passages: int = _setting(300, "most passages that the model reads to summarise or extract; 0 is all")
     system_prompt: str = _setting("", "further instructions for the model, such as a tone")
     temperature: float = _setting(0.0, "how freely the model words an answer; 0 always gives the same one")
     top_p: float = _setting(1.0, "share of the likeliest tokens that a temperature above 0 draws from", most=1)
     reader: str = _setting(
-        "deepset/tinyroberta-squad2", "model that finds an answer in a passage: a hub name, a folder or none"
+        "mixedbread-ai/mxbai-rerank-xsmall-v1", "model that chooses among the best hits: a hub name, a folder or none"
+    )
+    judge: str = _setting(
+        "cross-encoder/nli-deberta-v3-base", "NLI model that helps to check each sentence: a hub name, a folder or none"
     )
 
 

@@ -1,18 +1,22 @@
 """Sends a question to the first way of answering that takes it."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 
 from h2o_pipeline.answer import whole
-from h2o_pipeline.answer.budget import fit
+from h2o_pipeline.answer.budget import check_room, fit
 from h2o_pipeline.answer.catalogue import answer_from_catalogue
-from h2o_pipeline.answer.comparing import compare
-from h2o_pipeline.answer.lookup import look_up
+from h2o_pipeline.answer.deciding import Strength, strength_of
+from h2o_pipeline.answer.helpers import judge_for, reader_for
+from h2o_pipeline.answer.intents import Intent, intent_of
 from h2o_pipeline.answer.model import Answer, Event, Evidence, Question
+from h2o_pipeline.answer.rag import evidence
+from h2o_pipeline.answer.rag.lookup import look_up
+from h2o_pipeline.answer.rag.queries import Asked, resolve
 from h2o_pipeline.answer.request import Clock, Request, checked
 from h2o_pipeline.answer.tables import answer_from_tables
 from h2o_pipeline.answer.writing import write
 from h2o_pipeline.generation.text_model import Message, TextModel
-from h2o_pipeline.library import Collection
+from h2o_pipeline.library import Collection, Passage
 from h2o_pipeline.settings import AnswerSettings
 
 
@@ -32,13 +36,37 @@ def stream_answer(
     Closing it stops the model.
     """
     request = Request(checked(question), collection, model, settings or AnswerSettings())
-    yield from (
-        _at_once(answer_from_catalogue(request))
-        or whole.route(request)
-        or _at_once(answer_from_tables(request))
-        or compare(request)
-        or look_up(request)
-    )
+    if answer := answer_from_catalogue(request):
+        yield from _at_once(answer)
+    # A small model cannot tell kinds of request apart, so their usual wordings do.
+    elif (is_small := strength_of(model) is Strength.SMALL) and (events := whole.route(request)):
+        yield from events
+    elif is_small and (answer := answer_from_tables(request)):
+        yield from _at_once(answer)
+    else:
+        yield from _searching_first(request, is_small)
+
+
+def _searching_first(request: Request, is_small: bool) -> Generator[Event, None, None]:
+    """Search needs no model, so its hits are shown while the model decides what is wanted."""
+    hits = evidence.search(request.question.text, request)
+    request.clock.searched()
+    yield Evidence(tuple(hits[: request.settings.passages]))
+    if hits:
+        check_room(request.question.text, request.model, request.settings.max_new_tokens)
+    asked = resolve(request) if hits else Asked(request.question.text)
+    intent = intent_of(asked.text, request.model) if hits and not is_small else "look_up"
+    if events := whole.as_intended(request, intent):
+        yield from events
+    elif not is_small and _may_need_a_table(request, hits, intent) and (answer := answer_from_tables(request)):
+        yield answer
+    else:
+        yield from look_up(request, asked, hits, intent)
+
+
+def _may_need_a_table(request: Request, hits: Sequence[Passage], intent: Intent) -> bool:
+    """Rows that are looked up or filtered are computed too, as the model sees only a few of them."""
+    return intent in ("compute", "extract") or any(each.place.rows for each in hits[: 2 * request.settings.passages])
 
 
 def stream_chat(
@@ -56,13 +84,12 @@ def stream_chat(
 
 def warm_up(collection: Collection, settings: AnswerSettings | None = None) -> None:
     """Loads the models that search and check, so that the first question does not wait for them."""
-    from h2o_pipeline.answer.reader import load_reader
-
+    settings = settings or AnswerSettings()
     collection.embedder.load()
     collection.relevance("What is this?", ["This is a test."])
-    if (reader := (settings or AnswerSettings()).reader) != "none":
-        load_reader(reader)
+    reader_for(settings)
+    judge_for(settings)
 
 
-def _at_once(answer: Answer | None) -> list[Event] | None:
-    return [Evidence(answer.passages), answer] if answer else None
+def _at_once(answer: Answer) -> list[Event]:
+    return [Evidence(answer.passages), answer]

@@ -4,8 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from textwrap import dedent
 
 from h2o_pipeline.answer.model import Answer, Citation, Grid
+from h2o_pipeline.answer.rag.claims import CODE_BLOCK, CODE_SPAN, MARKER
 from h2o_pipeline.phrases import counted, one_line
 
 _NEAREST = 100  # characters that are shown of a passage that does not answer
@@ -58,7 +60,8 @@ def _blocks(answer: Answer) -> Iterator[str]:
     is_all_in_the_table = answer.kind == "extract" and answer.table
     sources = {} if is_all_in_the_table else _numbered(answer)
     if not is_all_in_the_table:
-        yield from map(_inert, _marked(answer, sources).splitlines())
+        text = _marked(answer, sources)
+        yield from _lists_and_code(text) if answer.kind == "written" else map(_inert, text.splitlines())
     if answer.table:
         yield _table(answer.table)
     if answer.coverage:
@@ -67,6 +70,19 @@ def _blocks(answer: Answer) -> Iterator[str]:
     if sources:
         yield "### Sources"
         yield "\n".join(f"{number}. {_inert(each.source)}: “{_inert(each.quote)}”" for each, number in sources.items())
+
+
+def _lists_and_code(text: str) -> Iterator[str]:
+    """They stay Markdown, and nothing else in the text becomes that."""
+    at = 0
+    for block in [*CODE_BLOCK.finditer(text), None]:
+        for line in text[at : block.start() if block else None].splitlines():
+            marker = marked[0].lstrip() if (marked := MARKER.match(line)) else ""
+            parts = enumerate(CODE_SPAN.split(line.lstrip().removeprefix(marker)))
+            yield marker + " ".join(f"`{part}`" if index % 2 else _inert(part) for index, part in parts).strip()
+        if block:
+            yield f"```\n{dedent(block['code'])}\n```"
+            at = block.end()
 
 
 def _read(answer: Answer) -> str:
@@ -86,7 +102,8 @@ def _marked(answer: Answer, sources: dict[Citation, int]) -> str:
         if (start := text.find(sentence.text, end)) >= 0:
             marks = "".join(f"[{sources[each]}]" for each in sentence.citations)
             marks = marks if sentence.supported else "(not found in the documents)"
-            marked += f"{text[end:start]}{sentence.text} {marks}".rstrip(" ")
+            gap = "\n" if sentence.text.endswith("```") else " "  # a fence only closes on a line of its own
+            marked += f"{text[end:start]}{sentence.text}{gap}{marks}".rstrip(" ")
             end = start + len(sentence.text)
     return marked + text[end:]
 

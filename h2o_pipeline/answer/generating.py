@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from h2o_pipeline.answer.evaluation import Case
-from h2o_pipeline.answer.followup import leans_on_the_chat
 from h2o_pipeline.answer.instructions import is_instruction
 from h2o_pipeline.answer.model import Question
+from h2o_pipeline.answer.rag.queries import leans_on_the_chat
 from h2o_pipeline.answer.request import Clock
 from h2o_pipeline.answer.scoring import count_words, holds_reference
 from h2o_pipeline.answer.tasks import TASKS

@@ -21,7 +21,7 @@ class Question:
 
 @dataclass(frozen=True)
 class Evidence:
-    """The passages that the model reads, best first."""
+    """What search found, best first. The `Answer` has the passages that the model went on to read."""
 
     passages: tuple[Passage, ...]
 

@@ -17,7 +17,7 @@ class Clock:
         self._first_token: float | None = None
 
     def searched(self) -> None:
-        self._search = self._now()
+        self._search = self._search or self._now()
 
     def wrote(self) -> None:
         self._first_token = self._first_token or self._now()

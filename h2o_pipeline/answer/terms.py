@@ -10,10 +10,8 @@ from h2o_pipeline.answer.tasks import TASKS
 from h2o_pipeline.documents.language import CJK, stem
 
 _WORDS = TASKS["words"]
-_TOKEN = re.compile(rf"\d+(?:[.,]\d+)*|[{CJK}]|[^\W\d_{CJK}]+|[,;:()]")
-_FILLER, _NEGATIONS, _OPENERS, _SCALES = (
-    frozenset(_WORDS[kind].split()) for kind in ("filler", "negations", "openers", "scales")
-)
+_TOKEN = re.compile(rf"\d+(?:[.,]\d+)*|[{CJK}]|[^\W\d_{CJK}]+")
+_FILLER = frozenset(_WORDS["filler"].split())
 _NUMBER_WORDS = {word: str(value) for value, words in _WORDS["numbers"].items() for word in words.split()}
 _ROOT = 5  # letters: enough to tell most words apart, and few enough to join "inventor" and "invention"
 
@@ -22,26 +20,18 @@ _ROOT = 5  # letters: enough to tell most words apart, and few enough to join "i
 class Term:
     key: str
     kind: Literal["word", "name", "number"]
-    negated: bool = False  # it is one of the first two words after a negation
-    exact: str = ""  # a name's whole stem, as Austria and Australia share a root
+    exact: str  # its whole stem, as Austria and Australia share a root
+    written: str
 
 
 @lru_cache(maxsize=4096)
 def terms_of(text: str) -> tuple[Term, ...]:
-    text = re.sub(r"\b(won|can|shan)['’]t\b", "not", unicodedata.normalize("NFKC", text), flags=re.IGNORECASE)
-    text = re.sub(r"n['’]t\b|(?<=[Cc]an)not\b", " not", text)
-    text = re.sub(r"^(Yes|No),\s|\b[Nn]ot only\b|\bor not\b|\bNo\.(?= ?\d)|(?<=\d)(st|nd|rd|th)\b", "", text)
-    terms, negating, end = [], 0, 0
+    text = re.sub(r"n['’]t\b|(?<=\d)(st|nd|rd|th)\b", "", unicodedata.normalize("NFKC", text))
+    terms, end = [], 0
     for token in _TOKEN.finditer(text):
-        lower = token[0].casefold()
-        opens, end = not end or bool(re.search(r"[.!?]\W*\s|\n", text[end : token.start()])), token.end()
-        if lower in _NEGATIONS:
-            negating = 2
-        elif not lower[0].isalnum():
-            negating = 0
-        elif lower not in _FILLER or (token[0].isupper() and len(lower) > 1):
-            terms.append(_term(token[0], opens, negating > 0))
-            negating -= 1
+        opens, end = not end or bool(re.search(r"[.!?:]\W*\s|[\n\"“]", text[end : token.start()])), token.end()
+        if token[0].casefold() not in _FILLER or (token[0].isupper() and len(token[0]) > 1):
+            terms.append(_term(token[0], opens))
     return tuple(terms)
 
 
@@ -49,16 +39,13 @@ def keys_of(text: str) -> frozenset[str]:
     return frozenset(term.key for term in terms_of(text))
 
 
-def _term(token: str, opens: bool, negated: bool) -> Term:
+def _term(token: str, opens: bool) -> Term:
+    """A sentence's first word has its capital anyway, so it is not taken for a name."""
     lower = token.casefold()
-    if token[0].isdigit():
-        return Term(_plain_number(token), "number", negated)
-    if lower in _NUMBER_WORDS or lower in _SCALES:
-        return Term(_NUMBER_WORDS.get(lower, lower), "number", negated)
+    if number := _plain_number(token) if token[0].isdigit() else _NUMBER_WORDS.get(lower):
+        return Term(number, "number", number, token)
     whole = stem("".join(each for each in unicodedata.normalize("NFKD", lower) if not unicodedata.combining(each)))
-    # A capitalised first word may be a name, unless it is one that sentences usually open with.
-    usual = opens and (lower in _OPENERS or lower.endswith(("ally", "tly", "ely", "ing", "ed")))
-    return Term(whole[:_ROOT], "name" if token[0].isupper() and not usual else "word", negated, whole)
+    return Term(whole[:_ROOT], "name" if token[0].isupper() and not opens else "word", whole, token)
 
 
 def _plain_number(written: str) -> str:

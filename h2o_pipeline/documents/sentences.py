@@ -14,6 +14,8 @@ _AFTER_GERMAN_ORDINAL = re.compile(
     r"|Jh|Jahr(?:hundert|tausend)\w*)\b"
 )
 _FULL_LINE = 50  # characters
+# A list's marker, a shell's prompt, the label of a form's line, or a table's row.
+_OPENS_A_LINE = re.compile(r"(?:[-*•–>$#]+|\(?(?:\d+(?:\.\d+)*|[A-Za-z]|[ivx]+)[.)])\s|[^\W\d][\w /'-]{0,30}:\s|.* \| ")
 
 
 def split_sentences(text: str) -> list[str]:
@@ -24,6 +26,11 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
     cuts = [0, *(end.end() for end in _END.finditer(text) if not _goes_on(text, end)), len(text)]
     spans = [(end - len(text[at:end].lstrip()), at + len(text[at:end].rstrip())) for at, end in pairwise(cuts)]
     return [(start, end) for start, end in spans if start < end]
+
+
+def line_spans(text: str) -> list[tuple[int, int]]:
+    """For a table, whose rows are not cut into sentences."""
+    return [line.span() for line in re.finditer(r".*\S.*", text)]
 
 
 def inner_stops(text: str) -> list[int]:
@@ -37,7 +44,17 @@ def _goes_on(text: str, end: re.Match[str]) -> bool:
     is_dated = end[0].rstrip() == "." and _AFTER_GERMAN_ORDINAL.match(text, end.end())
     if is_dated and end[0].count("\n") < 2 and re.search(r"\b\d\d?$", before):
         return True
-    if "\n" in end[0]:  # plain text is often wrapped in mid-sentence
-        line = text[text.rfind("\n", 0, end.start()) + 1 : end.start()]
-        return end[0] == "\n" and len(line) >= _FULL_LINE and " | " not in line and following.islower()
-    return end[0][0] == "." and (following.islower() or bool(_ABBREVIATION.search(before)))
+    if end[0].count("\n") > 1:
+        return False
+    if end[0][0] == "\n":
+        return _is_wrapped(text, end)
+    return "\n" not in end[0] and end[0][0] == "." and (following.islower() or bool(_ABBREVIATION.search(before)))
+
+
+def _is_wrapped(text: str, end: re.Match[str]) -> bool:
+    """Plain text is often broken in mid-sentence, where a line is full."""
+    line = text[text.rfind("\n", 0, end.start()) + 1 : end.start()]
+    following = text[end.end() : end.end() + _FULL_LINE]
+    if len(line) < _FULL_LINE or " | " in line or line.endswith(":"):
+        return False
+    return not _OPENS_A_LINE.match(following) or bool(re.match(r"[a-z]{2,} [^|]*$", following))

@@ -1,6 +1,6 @@
 """From a model's name to what a pipeline is made of."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -13,11 +13,12 @@ from transformers import (
     PreTrainedTokenizerBase,
 )
 
+from h2o_pipeline import hub
 from h2o_pipeline.backends import Backend, load_backend
 from h2o_pipeline.backends.torch_backend import TorchBackend
 from h2o_pipeline.compiler.checkpoint import Checkpoint, open_checkpoint
 from h2o_pipeline.errors import ModelError, first_line
-from h2o_pipeline.generation.presets import with_preset
+from h2o_pipeline.generation.presets import EARLIER_DEFAULT, with_preset
 from h2o_pipeline.generation.remote.connecting import connect
 from h2o_pipeline.progress import log
 from h2o_pipeline.settings import ModelSettings
@@ -52,6 +53,16 @@ def load_model(settings: ModelSettings, tokenizer: PreTrainedTokenizerBase | Non
     settings = with_preset(settings)
     if settings.is_remote:
         return _load_remote(settings, tokenizer)
+    try:
+        return _load_local(settings, tokenizer)
+    except ModelError as error:
+        if settings.model != ModelSettings.model or tokenizer or not hub.find(EARLIER_DEFAULT, hub.DESCRIPTION):
+            raise
+        log.warning("%s Until then, %s answers, which is on this machine.", error, EARLIER_DEFAULT)
+        return _load_local(replace(settings, model=EARLIER_DEFAULT), None)
+
+
+def _load_local(settings: ModelSettings, tokenizer: PreTrainedTokenizerBase | None) -> Loaded:
     checkpoint = open_checkpoint(settings.model, settings.trust_remote_code)
     tokenizer = tokenizer or _load_tokenizer(checkpoint)
     backend = load_backend(checkpoint, settings)

@@ -27,7 +27,7 @@ from h2o_pipeline.generation.conversation import Conversations
 from h2o_pipeline.generation.engine import Engine
 from h2o_pipeline.generation.loading import load_model
 from h2o_pipeline.generation.options import DEFAULT_NEW_TOKENS, checked_options, parse_options
-from h2o_pipeline.generation.presets import preset_of
+from h2o_pipeline.generation.presets import parameters_of, preset_of
 from h2o_pipeline.generation.prompter import Prompter, Quote
 from h2o_pipeline.generation.relay import Relay
 from h2o_pipeline.generation.remote.engine import RemoteEngine
@@ -86,6 +86,7 @@ class H2OTextGenerationPipeline(Conversations, TextGenerationPipeline):
         else:
             self.engine = Engine(self.backend, tokenizer, getattr(model, "generation_config", None), contexts, guesses)
         self.languages = preset_of(self.backend.info.model).languages
+        self.parameters = parameters_of(self.backend.info.model, model.config)
 
         if prompt_type in (None, "auto"):
             prompt_type = "custom" if prompt_dict else "template" if tokenizer.chat_template else "plain"

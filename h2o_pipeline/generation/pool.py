@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 from h2o_pipeline.backends import Backend, Context
 
+_NEARLY_ALL = 0.75
+_INSTRUCTIONS = 32  # tokens that two prompts share, beyond the template, if they are for the same task
+
 
 def shared_prefix(left: Sequence[int], right: Sequence[int]) -> int:
     pairs = enumerate(zip(left, right, strict=False))
@@ -42,8 +45,14 @@ class ContextPool:
         self._idle.append(context)
 
     def _least_missed(self, shared: dict[Context, int]) -> Context:
-        """The one whose conversation this prompt continues; else a new one; else the longest unused."""
-        continued = [context for context in self._idle if shared[context] >= self._prompt_lengths[context] - 1]
+        """The one whose last prompt this one continues or nearly repeats; else a new one; else the longest unused.
+
+        Of those, one that served the same task goes first. So the many prompts of one task take turns in one context,
+        and leave another task the instructions that it has cached.
+        """
+        continued = [each for each in self._idle if shared[each] >= _NEARLY_ALL * (self._prompt_lengths[each] - 1)]
         if continued:
             return max(continued, key=shared.__getitem__)
-        return self.backend.new_context() if len(self._prompt_lengths) < self._size else self._idle[0]
+        if len(self._prompt_lengths) < self._size:
+            return self.backend.new_context()
+        return next((each for each in self._idle if shared[each] > min(shared.values()) + _INSTRUCTIONS), self._idle[0])

@@ -1,7 +1,9 @@
 """Short names for models, with the prompt type that each needs and the languages that it writes."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from h2o_pipeline.settings import ModelSettings
 
@@ -27,6 +29,8 @@ PRESETS = {
     ),
     "docuchat": Preset("h2oai/h2ogpt-gm-oasst1-en-2048-falcon-7b-v3", "prompt_answer", languages=("en",)),
 }
+# What an installation from an earlier release has, and goes on with while it cannot download today's default.
+EARLIER_DEFAULT = PRESETS["smollm2-1.7b"].model
 
 
 def preset_of(model: str) -> Preset:
@@ -35,6 +39,17 @@ def preset_of(model: str) -> Preset:
         if model.lower() in (name, preset.model.lower()) and not Path(model).is_dir():
             return preset
     return Preset(model)
+
+
+def parameters_of(model: str, config: Any) -> float | None:
+    """Estimated from the config. An engine has none to show, but its model's name mostly tells, as "qwen3:8b" does."""
+    config = config.get_text_config()
+    width, layers = getattr(config, "hidden_size", None), getattr(config, "num_hidden_layers", None)
+    if width and layers:
+        inner = getattr(config, "intermediate_size", None) or 8 * width / 3
+        return float(width * (layers * (3 * width + 3 * inner) + config.vocab_size))
+    sizes = re.findall(r"(?<![a-z\d.])(?:\d+x)?(\d+(?:\.\d+)?)([mb])(?![a-z])", Path(model).name.lower())
+    return max((float(number) * {"m": 1e6, "b": 1e9}[unit] for number, unit in sizes), default=None)
 
 
 def with_preset(settings: ModelSettings) -> ModelSettings:

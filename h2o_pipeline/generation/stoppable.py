@@ -40,6 +40,10 @@ class StoppableModel:
         return self._model.languages
 
     @property
+    def parameters(self) -> float | None:
+        return self._model.parameters
+
+    @property
     def tool_format(self) -> ToolFormat | None:
         return self._model.tool_format
 

@@ -61,6 +61,10 @@ class TextModel(Protocol):
         """The ISO 639-1 codes of the languages that it writes. Empty for an unknown model: assume any."""
 
     @property
+    def parameters(self) -> float | None:
+        """About how many weights it has, which is our measure of what it can be asked to do. None if unknown."""
+
+    @property
     def tool_format(self) -> ToolFormat | None:
         """None if it cannot be given `tools`."""
 

@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from h2o_pipeline.documents.model import Block, Chunk, Reading
 from h2o_pipeline.errors import LibraryError
 from h2o_pipeline.library import codec, keywords, names
-from h2o_pipeline.library.model import CollectionInfo, DocumentInfo
+from h2o_pipeline.library.model import CollectionInfo, DocumentInfo, Passage
 
 _PASSAGES = "(SELECT count(*) FROM passages WHERE document_id = d.id)"
 
@@ -129,6 +129,25 @@ def set_passages(
 
 def passages(db: sqlite3.Connection, document_id: int) -> list[sqlite3.Row]:
     return db.execute("SELECT * FROM passages WHERE document_id = ? ORDER BY id", (document_id,)).fetchall()
+
+
+def neighbour(db: sqlite3.Connection, document_id: int, passage: Passage, step: int) -> Passage | None:
+    """The passage before this one for a `step` of -1, and the one after it for 1. Their ids are consecutive."""
+    row = db.execute(
+        "SELECT n.* FROM passages p JOIN passages n ON n.id = p.id + ? AND n.document_id = p.document_id "
+        "WHERE p.document_id = ? AND p.text = ? AND p.context = ? LIMIT 1",
+        (step, document_id, passage.text, passage.context),
+    ).fetchone()
+    return as_passage(passage.document, row)
+
+
+def opening(db: sqlite3.Connection, document: sqlite3.Row) -> Passage | None:
+    row = db.execute("SELECT * FROM passages WHERE document_id = ? ORDER BY id LIMIT 1", (document["id"],)).fetchone()
+    return as_passage(document["name"], row)
+
+
+def as_passage(name: str, row: sqlite3.Row | None) -> Passage | None:
+    return Passage(name, row["text"], 0.0, codec.load_place(row["place"]), row["context"]) if row else None
 
 
 def as_chunk(passage: sqlite3.Row) -> Chunk:

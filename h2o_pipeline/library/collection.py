@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from h2o_pipeline.documents import Block, Chunk, download, without_login
 from h2o_pipeline.documents.language import language_of
 from h2o_pipeline.errors import DocumentError, SettingError
-from h2o_pipeline.library import catalog, jobs, mentions, names, search, sources
+from h2o_pipeline.library import catalog, jobs, keywords, mentions, names, search, sources, spelling
 from h2o_pipeline.library.folders import Folder
 from h2o_pipeline.library.model import DocumentInfo, Outcome, Passage
 from h2o_pipeline.library.parts import Parts
@@ -107,6 +107,18 @@ class Collection:
         with self._database.read() as db:
             return list(map(catalog.as_chunk, catalog.passages(db, catalog.document(db, self.id, name)["id"])))
 
+    def opening(self, name: str) -> Passage | None:
+        """The document's first passage. None if it has no text, or is gone."""
+        with self._database.read() as db:
+            document = catalog.find_document(db, self.id, name)
+            return catalog.opening(db, document) if document else None
+
+    def neighbour(self, passage: Passage, step: int) -> Passage | None:
+        """The passage before a hit for a `step` of -1, and the one after it for 1, if there is one."""
+        with self._database.read() as db:
+            document = catalog.find_document(db, self.id, passage.document)
+            return catalog.neighbour(db, document["id"], passage, step) if document else None
+
     def original(self, name: str) -> Path:
         """The library's copy of the file, to be read only. It has no suffix, and goes when the document does."""
         with self._database.read() as db:
@@ -131,6 +143,8 @@ class Collection:
         query, context = (" ".join(map(names.printable, text.split())) for text in (query, context))
         if not keywords_only and language_of(query, ["en"]) not in (None, "en"):
             self._parts.indexer.suit_languages(self.id)
+        if not keywords_only:
+            query = self.respelt(query)
         run = search.Search(self._parts, self.id, documents, keywords_only)
         return run.reranked(query, context, k) if rerank and not keywords_only else run.fused(query, context, k)
 
@@ -149,6 +163,11 @@ class Collection:
         from h2o_pipeline.library.retriever import CollectionRetriever
 
         return CollectionRetriever(search=partial(self.search, documents=documents), k=k)
+
+    def respelt(self, query: str) -> str:
+        count_tokens = self.embedder.count_tokens
+        with self._database.read() as db:
+            return spelling.corrected(query, partial(keywords.frequency_of_word, db, self.id), count_tokens)
 
     def _add(self, path: Path, source: Source, password: str | None) -> Outcome:
         outcome = self._parts.importer.add(self.id, path, source, password)

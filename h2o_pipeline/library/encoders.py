@@ -44,16 +44,17 @@ def load_encoder(name: str, folder: Path, head: str = "") -> Encoder:
 
 
 class PairModel:
-    """A model that reads a question and a text together. `role` is its setting's name, and `head` its kind."""
+    """A model that reads a question and a text together. `role` is its setting's name, and `heads` its kinds."""
 
-    def __init__(self, name: str, role: str, head: str) -> None:
+    def __init__(self, name: str, role: str, *heads: str) -> None:
         from transformers import AutoTokenizer
 
         folder = hub.fetch(name)
         try:
             config = json.loads((folder / "config.json").read_bytes())
-            if not any(kind.endswith(head) for kind in config.get("architectures") or ()):
-                raise ValueError(f"it was not trained for {head}")  # transformers would give it random weights
+            kinds = config.get("architectures") or ()
+            if not (head := next((head for head in heads for kind in kinds if kind.endswith(head)), "")):
+                raise ValueError(f"it was not trained for {heads[0]}")  # transformers would give it random weights
             self._encoder = load_encoder(name, folder, head)
             tokenizer = AutoTokenizer.from_pretrained(folder, local_files_only=True, trust_remote_code=False)
             self._tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
@@ -61,7 +62,7 @@ class PairModel:
             raise ModelError(
                 f"{name} cannot be used as the {role} ({first_line(error)}). Name another with --{role}, or none."
             ) from error
-        self.name = name
+        self.name, self.config, self.head = name, config, head
         self._tokenizer.no_padding()
         self._tokenizer.encode_special_tokens = True  # a document's "[SEP]" is text
         self._tokenizer.enable_truncation(min(_LONGEST, config.get("max_position_embeddings", _LONGEST) - 2))
@@ -72,6 +73,9 @@ class PairModel:
             question = question[: offsets[_LONGEST_QUESTION][0]]
         pairs = [self._tokenizer.encode(question, text) for text in texts]
         return list(map(use, pairs, self._encoder.outputs(pairs)))
+
+    def output(self, first: str, second: str) -> np.ndarray:
+        return self._encoder.outputs([self._tokenizer.encode(first, second)])[0]
 
 
 def once(load: Callable[[str], Result]) -> Callable[[str], Result]:

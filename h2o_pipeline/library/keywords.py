@@ -14,7 +14,6 @@ from itertools import groupby, pairwise
 
 from h2o_pipeline.documents.language import stem
 from h2o_pipeline.library.database import IN_LIST, as_list
-from h2o_pipeline.resources import read_prompts
 
 # Thai and Lao, Myanmar, Khmer, kana, Han and Hangul.
 _UNSPACED = re.compile(
@@ -24,7 +23,6 @@ QUESTION_WORDS = re.compile(
     "a|about|an|and|are|as|at|be|by|can|did|do|does|for|from|had|has|have|how|i|in|is|it|its|many|me|much|my|of|on|or"
     "|s|that|the|their|there|this|to|was|were|what|when|where|which|who|whom|whose|why|with"
 )
-_SYNONYMS = read_prompts("synonyms.toml")["groups"]
 _MOST_TERMS = 64
 _LEAST_STEM = 4
 _MOST_MATCHES = 15_000  # BM25 scores every match, so in a large collection the commonest words are left out
@@ -91,12 +89,8 @@ def search(
         ranked = f"SELECT rowid, -bm25({table}) AS score FROM {table}(?) WHERE 1 {scope} ORDER BY score DESC LIMIT ?"
         return dict(db.execute(ranked, (match, *chosen, count)).fetchall())
 
-    def frequency(term: str) -> int:
-        matches = f"SELECT count(*) FROM (SELECT 1 FROM {table}(?) LIMIT {_MOST_MATCHES})"
-        return int(db.execute(matches, (term,)).fetchone()[0])
-
     words, identifiers = _terms(query, language)
-    frequencies = {term: found for term in (*identifiers, *words) if (found := frequency(term))}
+    frequencies = {term: found for term in (*identifiers, *words) if (found := _frequency(db, table, term))}
     if not frequencies:
         return KeywordHits({}, {})
     affordable = _rarest(frequencies)
@@ -109,6 +103,16 @@ def search(
         for passage_id in best(term):
             shares[passage_id] = shares.get(passage_id, 0.0) + 1 / len(rare)
     return KeywordHits(scores, shares)
+
+
+def frequency_of_word(db: sqlite3.Connection, collection_id: int, word: str) -> int:
+    """How many passages hold the word, with any English ending."""
+    return _frequency(db, _table(collection_id), *_quoted([word]))
+
+
+def _frequency(db: sqlite3.Connection, table: str, term: str) -> int:
+    matches = f"SELECT count(*) FROM (SELECT 1 FROM {table}(?) LIMIT {_MOST_MATCHES})"
+    return int(db.execute(matches, (term,)).fetchone()[0])
 
 
 def _table(collection_id: int) -> str:
@@ -142,7 +146,7 @@ def _terms(query: str, language: str | None = None) -> tuple[list[str], list[str
     if language not in (None, "en"):
         stems = {f'"{word}"': stem(word, language) for word in words if word.isalpha()}
         phrases = [f'"{stems[each]}"*' if len(stems.get(each, "")) >= _LEAST_STEM else each for each in phrases]
-    return [*phrases, *_quoted([*_neighbours(query), *_other_names(query)])], _quoted(identifiers)
+    return [*phrases, *_quoted(_neighbours(query))], _quoted(identifiers)
 
 
 def _neighbours(query: str) -> list[str]:
@@ -150,13 +154,6 @@ def _neighbours(query: str) -> list[str]:
     tokens = re.findall(r"\w+|\S", _fold(query))
     telling = [each.isalpha() and not QUESTION_WORDS.fullmatch(each) and not _UNSPACED.search(each) for each in tokens]
     return [" ".join(pair) for pair, both in zip(pairwise(tokens), pairwise(telling), strict=True) if all(both)]
-
-
-def _other_names(query: str) -> list[str]:
-    def is_asked(name: str) -> bool:
-        return bool(re.search(rf"\b{re.escape(name)}s?\b", _fold(query)))
-
-    return [name for group in _SYNONYMS if any(map(is_asked, group)) for name in group]
 
 
 def _is_word_character(character: str) -> bool:

@@ -1,4 +1,4 @@
-"""How strongly a query points to documents by their file names, as "Acme's FY2023 sales" does to ACME_2023_10K.pdf."""
+"""How strongly a query points to documents by name or title, as "Acme's FY2023 sales" does to ACME_2023_10K.pdf."""
 
 import math
 import re
@@ -15,6 +15,9 @@ _PART = re.compile(r"\d+|[^\W\d_]+")
 _MOST_DOCUMENTS = 8  # words that fit more names than this single nothing out
 _NEARLY = 0.7
 
+Names = tuple[tuple[str, str], ...]
+"""Each document's name and title."""
+
 
 @dataclass(frozen=True)
 class Named:
@@ -22,12 +25,15 @@ class Named:
     rest: str  # the query without the words of their names, which every passage of theirs would match
 
 
-def named_in(query: str, documents: tuple[str, ...]) -> Named:
+def named_in(query: str, documents: Names) -> Named:
     index = _index(documents)
     parts = list(_PART.finditer(query))
     # File names often join what a question keeps apart: "Best Buy" in BESTBUY.pdf.
     spans = [(part.start(), part.end(), _plain(part[0])) for part in parts]
     spans += [(a.start(), b.end(), _plain(a[0] + b[0])) for a, b in pairwise(parts) if (a[0] + b[0]).isalpha()]
+    # A name is often cut short, in capitals: "JPM" for JPMORGAN.pdf.
+    short = [part for part in parts if part[0].isupper() and len(part[0]) > 2 and _plain(part[0]) not in index]
+    spans += [(*part.span(), word) for part in short for word in index if word.startswith(part[0].casefold())]
     matched: dict[str, set[str]] = defaultdict(set)
     for *_, word in spans:
         for document in index.get(word, ()):
@@ -52,11 +58,11 @@ def named_in(query: str, documents: tuple[str, ...]) -> Named:
 
 
 @lru_cache(maxsize=8)
-def _index(documents: tuple[str, ...]) -> dict[str, list[str]]:
+def _index(documents: Names) -> dict[str, list[str]]:
     index = defaultdict(list)
-    for document in documents:
+    for document, title in documents:
         bare = document.removesuffix(PurePosixPath(document).suffix)
-        parts = _PART.findall(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare))
+        parts = _PART.findall(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare)) + _PART.findall(title)
         for word in {_plain(part) for part in parts if not QUESTION_WORDS.fullmatch(part.casefold())}:
             index[word].append(document)
     return dict(index)

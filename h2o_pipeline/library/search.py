@@ -4,6 +4,7 @@ Scores are blended, not ranks: a rank cannot tell the only passage with a rare w
 """
 
 import sqlite3
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,7 +14,7 @@ from h2o_pipeline.documents.language import language_of
 from h2o_pipeline.library import catalog, codec, keywords, vectors
 from h2o_pipeline.library.database import IN_LIST, as_list
 from h2o_pipeline.library.model import Passage
-from h2o_pipeline.library.name_match import named_in
+from h2o_pipeline.library.name_match import Names, named_in
 from h2o_pipeline.library.parts import Parts
 
 CANDIDATES = 50  # from each index, at least
@@ -23,9 +24,11 @@ _IDENTIFIER_BONUS = 0.5
 _NAME_BONUS = 0.3
 _CONTEXT_WEIGHT = 0.5
 _LEAST_SPREAD = 0.05  # of cosines; less is noise, as among near-identical files, and must not be stretched
-_RERANKED = 10  # each costs as much as embedding a passage, so only those that could still come first are read
-_WITHIN_REACH = 0.45
-_RELEVANCE_WEIGHT = 0.05
+_RERANKED = 20  # each costs as much as embedding a passage, so only those that could still come first are read
+_WITHIN_REACH = 0.7
+_RELEVANCE_WEIGHT = 0.08
+_LONG_DOCUMENT = 20  # pages
+_SAME_PAGE = 0.2  # taken off for each better hit from a long document's page
 
 
 @dataclass(frozen=True)
@@ -52,24 +55,27 @@ class Search:
             }
         named = named_in(query, names)
         if named.strengths and named.rest:
-            inside, _ = self._scores(named.rest, list(named.strengths), count)
+            inside, cosines = self._scores(named.rest, list(named.strengths), count)
+            similarities = cosines | similarities
             scores |= {each: max(score, scores.get(each, 0.0)) for each, score in inside.items()}
         with self.parts.store.database.read() as db:
             rows = db.execute(
-                f"SELECT p.*, d.name FROM passages p JOIN documents d ON d.id = p.document_id WHERE p.id {IN_LIST}",
+                f"SELECT p.*, d.name, d.pages FROM passages p JOIN documents d ON d.id = p.document_id "
+                f"WHERE p.id {IN_LIST}",
                 (as_list(list(scores)),),
             ).fetchall()
 
         def score(row: sqlite3.Row) -> float:
-            return round(scores[row["id"]] + _NAME_BONUS * named.strengths.get(row["name"], 0.0), 6)
+            return scores[row["id"]] + _NAME_BONUS * named.strengths.get(row["name"], 0.0)
 
-        return [
-            Passage(
-                row["name"], row["text"], score(row), codec.load_place(row["place"]), row["context"],
-                similarities.get(row["id"]),
-            )
-            for row in sorted(rows, key=lambda row: (-score(row), row["id"]))[:k]
-        ]  # fmt: skip
+        # In a long report, the passages of one page would otherwise fill the top, and crowd out the other places.
+        passages, from_page = [], Counter[tuple[str, int | None]]()
+        for row in sorted(rows, key=lambda row: (-score(row), row["id"])):
+            name, place = row["name"], codec.load_place(row["place"])
+            lowered = round(score(row) - _SAME_PAGE * from_page[name, place.page], 6)
+            from_page[name, place.page] += bool(place.page) and (row["pages"] or 0) >= _LONG_DOCUMENT
+            passages.append(Passage(name, row["text"], lowered, place, row["context"], similarities.get(row["id"])))
+        return sorted(passages, key=lambda passage: -passage.score)[:k]
 
     def reranked(self, query: str, context: str, k: int) -> list[Passage]:
         passages = self.fused(query, context, max(k, _RERANKED))
@@ -103,10 +109,10 @@ class Search:
             return _blend(db, keywords.search(db, self.collection_id, query, count, among, language), nearest, vector)
 
 
-def _names(db: sqlite3.Connection, collection_id: int, documents: Sequence[str] | None) -> tuple[str, ...]:
+def _names(db: sqlite3.Connection, collection_id: int, documents: Sequence[str] | None) -> Names:
     chosen = None if documents is None else set(documents)
-    rows = db.execute("SELECT name FROM documents WHERE collection_id = ?", (collection_id,))
-    return tuple(name for (name,) in rows if chosen is None or name in chosen)
+    rows = db.execute("SELECT name, title FROM documents WHERE collection_id = ?", (collection_id,))
+    return tuple((name, title) for name, title in rows if chosen is None or name in chosen)
 
 
 def _passages_in(db: sqlite3.Connection, collection_id: int, documents: Sequence[str] | None) -> list[int] | None:

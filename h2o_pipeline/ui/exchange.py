@@ -1,14 +1,17 @@
 """A question and what became of it: the page's turn in a chat, while it is written and once it is saved."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from textwrap import dedent
 from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
 from h2o_pipeline.accounts import Turn
 from h2o_pipeline.answer import Answer, Citation, Sentence
+from h2o_pipeline.answer.rag.claims import CODE_BLOCK, MARKER
 from h2o_pipeline.generation.text_model import Message
 from h2o_pipeline.library import Passage
 
@@ -20,10 +23,42 @@ SUMMARISE = "Summarise the ticked documents"  # stands in the chat for a summary
 class TextLine:
     pieces: tuple[str | Sentence, ...]  # the sentences, and the text between them
     is_item: bool  # of a list
+    number: str = ""  # of an item in a numbered list
+    code: str | None = None  # for a block of code, whose piece is its sentence once it is checked
 
 
-def _line(start: str, others: Sequence[str | Sentence]) -> TextLine:
-    return TextLine((start.removeprefix("- "), *others), start.startswith("- "))
+def _lines(pieces: Iterable[str | Sentence], has_code: bool) -> Iterator[TextLine]:
+    line: list[str | Sentence] = [""]
+    for piece in pieces:
+        for part in _split_at_code(piece) if has_code and isinstance(piece, str) else [piece]:
+            text = part if isinstance(part, str) else part.text
+            if has_code and (block := CODE_BLOCK.fullmatch(text)):
+                yield from _line(line)
+                yield TextLine((part,), False, code=dedent(block["code"]))
+                line = [""]
+            elif isinstance(part, str):
+                first, *others = part.split("\n")
+                line = [line[0] + first] if len(line) == 1 and isinstance(line[0], str) else [*line, first]
+                for other in others:
+                    yield from _line(line)
+                    line = [other]
+            else:
+                line.append(part)
+    yield from _line(line)
+
+
+def _split_at_code(text: str) -> list[str]:
+    cuts = [0, *(edge for block in CODE_BLOCK.finditer(text) for edge in block.span()), len(text)]
+    return [text[start:end] for start, end in pairwise(cuts)]
+
+
+def _line(pieces: Sequence[str | Sentence]) -> Iterator[TextLine]:
+    """Nothing for a line with nothing on it."""
+    start, others = str(pieces[0]), pieces[1:]
+    if marker := MARKER.match(start):
+        yield TextLine((start[marker.end() :], *others), True, marker[0].strip(" \t-*•"))
+    elif others or start.strip():
+        yield TextLine((start, *others), False)
 
 
 @dataclass(frozen=True)
@@ -55,21 +90,13 @@ class Exchange:
     @property
     def lines(self) -> list[TextLine]:
         """The answer, or else the draft. Lines with nothing on them are left out."""
-        lines: list[list[str | Sentence]] = [[]]
-
-        def add(text: str) -> None:
-            first, *others = text.split("\n")
-            lines[-1].append(first)
-            lines.extend([other] for other in others)
-
+        pieces: list[str | Sentence] = []
         rest = self.answer.answer if self.answer else self.draft
         for sentence in self.answer.sentences if self.answer else ():
             if sentence.text and sentence.text in rest:
                 between, _, rest = rest.partition(sentence.text)
-                add(between)
-                lines[-1].append(sentence)
-        add(rest)
-        return [_line(str(first), others) for first, *others in lines if others or str(first).strip()]
+                pieces += [between, sentence]
+        return list(_lines([*pieces, rest], has_code=not self.answer or self.answer.kind == "written"))
 
     @property
     def places(self) -> dict[tuple[str, int | None], int]:

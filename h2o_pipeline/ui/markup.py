@@ -7,6 +7,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from h2o_pipeline.answer.rag.claims import CODE_SPAN
 from h2o_pipeline.phrases import counted
 from h2o_pipeline.resources import ASSETS
 
@@ -24,6 +25,11 @@ def _route(path: str, /, **query: object) -> str:
     return f"page/{path}?{urlencode({name: value for name, value in query.items() if value is not None})}"
 
 
+def _code_spans(text: str) -> Markup:
+    parts = enumerate(CODE_SPAN.split(text))
+    return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in parts)
+
+
 def _size(size: int) -> str:
     return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{-(-size // 1000)} kB"
 
@@ -38,6 +44,7 @@ _TEMPLATES = Environment(
 _TEMPLATES.globals["route"] = _route
 _TEMPLATES.filters |= {
     "markdown": lambda text: Markup(_MARKDOWN.render(text)),
+    "code_spans": _code_spans,
     "counted": counted,
     "size": _size,
 }

@@ -133,7 +133,7 @@ class Run:
     def _take(self, event: Event) -> None:
         self.step = event if isinstance(event, Step) else None
         if isinstance(event, Evidence):
-            self.exchange = replace(self.exchange, evidence=event.passages)
+            self.exchange = replace(self.exchange, evidence=event.passages, draft="")  # a second look starts afresh
         elif isinstance(event, Draft):
             self.exchange = replace(self.exchange, draft=self.exchange.draft + event.text)
         elif isinstance(event, Answer):

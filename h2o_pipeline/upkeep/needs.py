@@ -43,9 +43,8 @@ def needs_of(settings: Settings, embedders_in_use: Iterable[str] = ()) -> list[N
         needs += [Need("reranker", ENGLISH_RERANKER), Need("reranker", MULTILINGUAL_RERANKER, for_other_languages=True)]
     elif reranker != "none":
         needs.append(Need("reranker", reranker))
-    if settings.answer.reader != "none":
-        needs.append(Need("reader", settings.answer.reader))
-    return needs
+    helpers = {"reader": settings.answer.reader, "judge": settings.answer.judge}
+    return needs + [Need(role, name) for role, name in helpers.items() if name != "none"]
 
 
 def _language_model(settings: ModelSettings) -> list[Need]:

@@ -25,3 +25,21 @@ def test_neither_sentences_nor_passages_are_cut_at_an_ordinal_or_an_abbreviation
 @pytest.mark.parametrize("first", ["Das Haus stammt von 1871.", "Die Nummer ist 19."])
 def test_a_number_can_end_a_sentence(first):
     assert split_sentences(f"{first} Es steht noch.") == [first, "Es steht noch."]
+
+
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        "Everyone is permitted to copy and distribute verbatim copies\n of this document, but not to change it.",
+        "You may convey the work under the terms of this agreement with the\n      Licensor in any medium.",
+        "The tenant has to give the landlord written notice of at least\n30 days before leaving.",
+    ],
+)
+def test_a_hard_wrapped_line_is_no_sentence_end(wrapped):
+    assert split_sentences(f"{wrapped} It is so.") == [wrapped, "It is so."]
+
+
+@pytest.mark.parametrize("following", ["- a towel", "2. Dry it", "(b) the rent", "Phone: 555 0100", "$ make", "A | 12"])
+def test_a_list_item_a_label_a_command_or_a_row_after_a_full_line_stands_alone(following):
+    line = "The address of the office is 12 Harbour Road in the old town"
+    assert split_sentences(f"{line}\n{following}") == [line, following]

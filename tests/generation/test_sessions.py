@@ -70,6 +70,14 @@ def test_two_chats_that_take_turns_each_keep_their_cache():
             assert session.report.cached_tokens >= before - 1
 
 
+def test_many_questions_about_one_text_leave_another_prompt_its_cache():
+    pipe, other = make_pipeline(contexts=2), REAL_TEXT[2000:2700]
+    for prompt in (other, *(f"{REAL_TEXT[:700]} {ending}" for ending in ("One?", "Two?", "Three?"))):
+        pipe(prompt, max_new_tokens=1)
+    again = pipe(other, max_new_tokens=1)[0]
+    assert again["cached_tokens"] == again["prompt_tokens"] - 1
+
+
 def test_any_prompt_reuses_the_longest_cached_prefix():
     pipe, shared = make_pipeline(), REAL_TEXT[:700]
     results = [pipe(f"{shared} {ending}", max_new_tokens=5)[0] for ending in ("One?", "Two?", "Three?")]

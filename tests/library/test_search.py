@@ -119,6 +119,8 @@ def test_a_model_that_is_no_reranker_is_refused(home):
     [
         ("What were Best Buy's FY2023 sales?", "BESTBUY_2023_10K.pdf"),
         ("the total of invoice 7", "invoice-0007.pdf"),
+        ("When does the lease end?", "invoice-0008.pdf"),
+        ("Who runs ACM?", "ACME_2023_10K.pdf"),
         ("What happened in 2023?", None),
     ],
 )
@@ -130,7 +132,7 @@ def test_words_of_a_query_point_to_a_file_name(query, named):
         "invoice-0007.pdf",
         "invoice-0008.pdf",
     )
-    strengths = named_in(query, names).strengths
+    strengths = named_in(query, tuple((name, "Lease of a flat" if "8" in name else "") for name in names)).strengths
     assert max(strengths, key=strengths.get, default=None) == named
 
 
@@ -146,10 +148,29 @@ def test_a_collection_changes_to_the_multilingual_embedder_by_itself_and_loses_n
         assert collection.search("¿Quién arregla el avión?")[0].document == "a.txt"
 
 
-def test_keywords_know_other_names_for_a_thing_and_prefer_words_that_stand_together(collection):
+def test_keywords_prefer_words_that_stand_together(collection):
     collection.add_text("Consolidated Statements of Operations", "a.txt")
     collection.add_text("The flow of cash was a river.", "b.txt")
     collection.add_text("The cash flow was of a river.", "c.txt")
     collection.add_text("Nothing else.", "d.txt")
-    assert found(collection, "P&L") == ["a.txt"]
     assert collection.search("cash flow", keywords_only=True)[0].document == "c.txt"
+
+
+@pytest.mark.parametrize(
+    ("typed", "searched"),
+    [
+        ("how to descale the ketle?", "how to descale the kettle?"),
+        ("who fixes the turbnies", "who fixes the turbines"),
+        ("the mitten and the Ketle in ketle.txt", "the mitten and the Ketle in ketle.txt"),
+    ],
+)
+def test_a_typo_is_corrected_from_the_collection_and_a_real_word_or_a_name_is_not(shelf, typed, searched):
+    assert shelf._respelt(typed) == searched
+
+
+def test_one_page_of_a_long_report_does_not_fill_the_top(collection, tmp_path):
+    crowded = "\n".join(f"The walrus herd grew again in bay number {bay}." for bay in range(30))
+    pages = [crowded, "One walrus herd left the coast for good.", *(f"Note {page} on otters." for page in range(20))]
+    collection.add(write_pdf(tmp_path / "report.pdf", pages))
+    assert sum(each.place.page == 1 for each in collection.passages("report.pdf")) > 3
+    assert {hit.page for hit in collection.search("walrus herd", 3, keywords_only=True)} == {1, 2}

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from h2o_pipeline.answer.evidence import OFF_TOPIC
-from h2o_pipeline.answer.followup import leans_on_the_chat
+from h2o_pipeline.answer.rag.evidence import OFF_TOPIC
+from h2o_pipeline.answer.rag.queries import leans_on_the_chat
 from h2o_pipeline.answer.request import Request
 from h2o_pipeline.answer.tables import vocabulary as english
 from h2o_pipeline.answer.tables.choosing import Solution

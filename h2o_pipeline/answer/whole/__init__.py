@@ -4,13 +4,13 @@ from collections.abc import Generator
 
 from h2o_pipeline.answer.model import Answer, Event, Question
 from h2o_pipeline.answer.request import Request
-from h2o_pipeline.answer.whole.routing import extraction_ordered, route, summary_ordered
+from h2o_pipeline.answer.whole.routing import as_intended, extraction_ordered, route, summary_ordered
 from h2o_pipeline.errors import SettingError
 from h2o_pipeline.generation.text_model import TextModel
 from h2o_pipeline.library import Collection
 from h2o_pipeline.settings import AnswerSettings
 
-__all__ = ["extract", "route", "stream_extract", "stream_summary", "summarize"]
+__all__ = ["as_intended", "extract", "route", "stream_extract", "stream_summary", "summarize"]
 
 
 def stream_summary(

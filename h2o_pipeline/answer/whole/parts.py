@@ -10,7 +10,7 @@ from itertools import accumulate, pairwise
 from h2o_pipeline.answer.instructions import without_instructions
 from h2o_pipeline.answer.model import Citation
 from h2o_pipeline.answer.wording import WORDING
-from h2o_pipeline.documents.sentences import sentence_spans
+from h2o_pipeline.documents.sentences import line_spans, sentence_spans
 from h2o_pipeline.errors import ContextLengthError
 from h2o_pipeline.generation.text_model import Message, TextModel
 from h2o_pipeline.library import Passage
@@ -60,7 +60,7 @@ def lines_of(passages: Iterable[Passage]) -> list[Line]:
     for passage in passages:
         for text in (stretch.text for stretch in without_instructions(passage)):
             end = 0
-            for start, stop in _row_spans(text) if passage.place.rows else sentence_spans(text):
+            for start, stop in line_spans(text) if passage.place.rows else sentence_spans(text):
                 citation = Citation(passage.document, passage.page, text[start:stop], passage.place)
                 if citation not in headers:
                     lines.append(Line(citation.quote, (citation,), (passage,), not end or "\n" in text[end:start]))
@@ -135,11 +135,6 @@ def evenly(lines: Sequence[Line], count: int) -> list[list[Line]]:
         choices = range(next(near), next(near) + 1)
         cuts.append(min(choices, key=lambda at: abs(starts[at] - index * size) + (0 if lines[at].opens else size / 2)))
     return [list(lines[start:end]) for start, end in pairwise([*cuts, len(lines)]) if start < end]
-
-
-def _row_spans(text: str) -> Iterator[tuple[int, int]]:
-    starts = accumulate((len(row) + 1 for row in text.split("\n")), initial=0)
-    return ((start, end - 1) for start, end in pairwise(starts) if text[start:end].strip())
 
 
 def _halves(line: Line) -> list[Line]:

@@ -4,14 +4,18 @@ import re
 from collections.abc import Generator, Sequence
 from dataclasses import replace
 
+from h2o_pipeline.answer.intents import Intent
 from h2o_pipeline.answer.model import Answer, Event, Evidence, Kind
+from h2o_pipeline.answer.naming import documents_named
 from h2o_pipeline.answer.pointing import Meant, documents_in_play, documents_meant
 from h2o_pipeline.answer.request import Request
+from h2o_pipeline.answer.tasks import TASKS
 from h2o_pipeline.answer.whole.extraction import extraction
 from h2o_pipeline.answer.whole.kinds import kinds_called
 from h2o_pipeline.answer.whole.scope import Scope
 from h2o_pipeline.answer.whole.summary import summary
 from h2o_pipeline.answer.wording import WORDING, bare_request, first_match, is_spreadsheet, pattern
+from h2o_pipeline.answer.writing import reworded
 from h2o_pipeline.library import DocumentInfo
 from h2o_pipeline.phrases import one_line
 
@@ -31,6 +35,32 @@ def route(request: Request) -> Events | None:
     if match := first_match(_REQUESTS["extract"], text):
         return _extraction(request, match.groupdict(""))
     return None
+
+
+def as_intended(request: Request, intent: Intent) -> Events | None:
+    """For a request whose kind the model has decided. If its wording is no usual one, the model says what is wanted."""
+    if intent not in ("summarise", "extract"):
+        return None
+    text, documents = bare_request(request.question.text), documents_in_play(request)
+    bare, length = _without_length(text)
+    if intent == "summarise" and (match := first_match(_REQUESTS["summary"], bare)):
+        return _summary(request, match.groupdict(""), length)
+    if intent == "extract" and (match := first_match(_REQUESTS["extract"], text)):
+        return _extraction(request, match.groupdict("") | {"all": "all", "asking": ""})
+    names = documents_named(request.question.text, documents)
+    named = Scope.of(Meant(tuple(each for each in documents if each.name in names))) if names else None
+    wanted = reworded(TASKS["wanted"], request, request.question.text).strip(" .")
+    if intent == "extract":
+        scope = named or _unsaid(request, documents)
+        is_computed = not kinds_called(wanted) and all(map(is_spreadsheet, scope.documents))
+        return extraction(request, scope, wanted) if wanted and not is_computed else None
+    if wanted.lower() == TASKS["wanted"]["everything"] or _scope(wanted, request, documents):
+        return summary(request, named or _scope(wanted, request, documents) or _this_file(request), "", length)
+    return summary(request, named or _unsaid(request, documents), wanted, length)
+
+
+def _this_file(request: Request) -> Scope:
+    return Scope.of(documents_meant("", request, documents_in_play(request)) or Meant(()))
 
 
 def summary_ordered(request: Request, length: int) -> Events:

@@ -12,8 +12,10 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
-from h2o_pipeline.answer.citing import cite
 from h2o_pipeline.answer.model import Citation, Event, Step
+from h2o_pipeline.answer.rag.checking import check
+from h2o_pipeline.answer.rag.citations import Quotes
+from h2o_pipeline.answer.rag.prompt import Brief
 from h2o_pipeline.answer.request import Request
 from h2o_pipeline.answer.terms import keys_of
 from h2o_pipeline.answer.whole.choosing import key_point, on_topic
@@ -137,12 +139,19 @@ def _condense(job: _Job, part: Sequence[Line]) -> Line:
         return key_point(part)
     gist = _first_sentence(job, text_of(part))
     sources = {replace(passage, text=_stretch(passage, part)): passage for line in part for passage in line.passages}
-    checked = cite(gist, list(sources))
-    citations = checked[0].citations if len(checked) == 1 and checked[0].supported else ()
-    if not citations or not _is_whole(gist) or any(_names_a_doer(gist, each.quote) for each in citations):
+    citations = _backing(gist, list(sources), job.request) if _is_whole(gist) else ()
+    if not citations or any(_names_a_doer(gist, each.quote) for each in citations):
         return key_point(part, gist)
     held = (whole for stretch, whole in sources.items() if any(_holds(stretch, each) for each in citations))
     return Line(gist, citations, tuple(held))
+
+
+def _backing(gist: str, passages: Sequence[Passage], request: Request) -> tuple[Citation, ...]:
+    """It is checked against its own quotes. The whole part would have to be read a second time."""
+    quotes = Quotes(passages, request.collection).behind(gist)
+    shown = tuple(each.passage if each.passage.place.rows else replace(each.passage, text=each.text) for each in quotes)
+    checked = check(gist, Brief("", tuple(dict.fromkeys(shown))), request)
+    return checked[0].sentence.citations if len(checked) == 1 else ()
 
 
 def _first_sentence(job: _Job, text: str) -> str:

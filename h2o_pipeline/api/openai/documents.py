@@ -10,6 +10,7 @@ from typing import Any, cast
 
 from h2o_pipeline.answer import Answer, Question, stream_answer
 from h2o_pipeline.answer.export import to_text
+from h2o_pipeline.answer.writing import CUT_OFF
 from h2o_pipeline.api.openai.models import DOCS
 from h2o_pipeline.api.openai.order import Finish, Order, Piece, Text, Usage
 from h2o_pipeline.api.services import require_own_prompts
@@ -21,7 +22,7 @@ from h2o_pipeline.library import NotFoundError
 from h2o_pipeline.web.refusals import UnknownModelError
 
 _UNFIT = ("stop", "schema", "logprobs", "ignore_eos", "min_new_tokens")
-_SOURCES = re.compile(r"\n\n\[1\] .*|(?<=\S) (?:\[\d+\])+", re.DOTALL)
+_SOURCES = re.compile(r"\n\n\[1\] .*|(?<=\S) (?:\[\d+\])+|(?<=```)\n(?:\[\d+\])+", re.DOTALL)
 # A chat client draws Markdown, and would fetch a picture that a document names.
 _FETCHES = re.compile(r"\\*((?<=!)\[|<(?=[A-Za-z]))")
 
@@ -57,9 +58,7 @@ def answer(order: Order, turn: Turn) -> Iterator[Piece]:
         turn.check()
         if isinstance(event, Answer):
             yield Text(_FETCHES.sub(lambda found: "\\" + found[1], to_text(event)), answer=event)
-            reports = model.reports
-            cut = event.kind == "written" and any(report.finish_reason == "length" for report in reports[-1:])
-            yield Finish("length" if cut else "stop", sum(map(Usage.of, reports), Usage()))
+            yield Finish("length" if CUT_OFF in event.notes else "stop", sum(map(Usage.of, model.reports), Usage()))
 
 
 def citations_of(answer: Answer) -> list[dict[str, Any]]:

@@ -70,7 +70,8 @@ def _tokenizers_at_hand(
 ) -> Iterator[tuple[str, PreTrainedTokenizerBase]]:
     """The default model says nothing of what an engine serves, and an engine may not name a folder here."""
     is_alias = "/" not in model and served.model.startswith(model) and not Path(model).is_dir()
-    names = [] if model == ModelSettings.model or is_alias else [model]
+    is_unnamed = model == ModelSettings.model and Path(model).name not in served.model.lower()
+    names = [] if is_unnamed or is_alias else [model]
     if _HUB_NAME.fullmatch(served.origin) and not Path(served.origin).exists():
         names.append(served.origin)
     for name in dict.fromkeys(names):

@@ -40,6 +40,21 @@ def found(what, text):
         ("deadlines", "Instalments are due on 1 May and 2 June.", ["1 May", "2 June"]),
         ("deadlines", "30 May is the deadline. Give two weeks' notice.", ["30 May", "two weeks' notice"]),
         ("deadlines", "It was written by Ann on 4 July and took 3 days.", []),
+        (
+            "dates",
+            "Shut 3–5 May 2025, March 3-7, 2026 and from 28 July to 2 August.",
+            ["3–5 May 2025", "March 3-7, 2026", "28 July to 2 August"],
+        ),
+        ("dates", "Zu ist vom 3. bis 5. März und 01.03.–15.03.2025", ["3. bis 5. März", "01.03.–15.03.2025"]),
+        ("dates", "See clause 3.2. of the lease. It runs on May 3 until 5 pm.", ["May 3"]),
+        ("Fristen", "Die Kündigungsfrist beträgt drei Monate.", ["Kündigungsfrist beträgt drei Monate"]),
+        (
+            "Fristen",
+            "Die Miete ist bis zum dritten Werktag eines Monats zu zahlen.",
+            ["bis zum dritten Werktag eines Monats"],
+        ),
+        ("deadlines", "Abzugeben bis 31.03. oder vierzehn Tage vorher.", ["bis 31.03.", "vierzehn Tage vorher"]),
+        ("deadlines", "Der Betrag ist 30 Tage nach Erhalt fällig.", ["30 Tage nach"]),
         ("Fristen", "Zahlbar innerhalb von 14 Tagen.", ["innerhalb von 14 Tagen"]),
         (
             "amounts",
@@ -47,6 +62,11 @@ def found(what, text):
             ["$1,200.50", "EUR 3 million", "1.200,50 €", "20 euros"],
         ),
         ("amounts", "Total: 450\nHours: 3\nIt weighs 30 pounds.", ["450"]),
+        (
+            "prices",
+            "Soup costs 12.50 a bowl. The price is 49. Kuchen kostet 4,- €. It is 1.25 m long.",
+            ["12.50", "49", "4,- €"],
+        ),
         ("times", "From 09:30 to 7 pm, at a scale of 1:100, or at noon.", ["09:30", "7 pm", "noon"]),
         ("percentages", "Up 3.5% and then 7 per cent, from 2-4 %.", ["3.5%", "7 per cent", "4 %"]),
         ("email addresses", "Write to a.b+c@mail.example.org.", ["a.b+c@mail.example.org"]),

@@ -1,0 +1,58 @@
+"""Has the model choose one of a few words. The choice is read from its logits, and so stays out of any prose."""
+
+import math
+from collections.abc import Sequence
+from contextlib import closing
+from enum import IntEnum
+from typing import Any
+
+from h2o_pipeline.errors import OptionError, StoppedError
+from h2o_pipeline.generation.text_model import Message, Reply, TextModel
+
+_LIKELIEST = 20
+_WRITTEN_TOKENS = 4
+_LEAST = 1e-6
+
+
+class Strength(IntEnum):
+    SMALL = 0  # it can word an answer, but its decisions are little better than chance
+    MEDIUM = 1
+    LARGE = 2  # it reads more, and no smaller model overrules it
+
+
+def strength_of(model: TextModel) -> Strength:
+    """An engine's model of unknown size counts as large, and a `TextModel` from before `parameters` as small."""
+    parameters = getattr(model, "parameters", 0)
+    if parameters is None or parameters >= 6e9:
+        return Strength.LARGE
+    return Strength.MEDIUM if parameters >= 2e9 else Strength.SMALL
+
+
+def fits(messages: Sequence[Message], model: TextModel) -> bool:
+    return model.count_tokens(messages) + _WRITTEN_TOKENS <= model.context_length
+
+
+def chances(messages: Sequence[Message], words: Sequence[str], model: TextModel) -> dict[str, float]:
+    """How likely each word is as the reply. They must start with different letters, and the chances add up to 1."""
+    try:
+        _, reply = _replied(messages, model, max_new_tokens=1, logprobs=_LIKELIEST)
+        likeliest = reply.logprobs[0].likeliest if reply.logprobs else ()
+        starts = [(each.token.decode(errors="replace"), math.exp(each.logprob)) for each in likeliest]
+    except OptionError:  # a remote engine gives only text
+        text, _ = _replied(messages, model, max_new_tokens=_WRITTEN_TOKENS)
+        starts = [(text, 1.0)]
+    weights = {word: _LEAST + sum(chance for start, chance in starts if _begins(word, start)) for word in words}
+    return {word: weight / sum(weights.values()) for word, weight in weights.items()}
+
+
+def _replied(messages: Sequence[Message], model: TextModel, **options: Any) -> tuple[str, Reply]:
+    with closing(model.stream(messages, do_sample=False, **options)) as reply:
+        text = "".join(reply)
+    if reply.report is None or reply.report.finish_reason == "cancelled":
+        raise StoppedError("The answer was stopped. Ask again to get all of it.")
+    return text, reply
+
+
+def _begins(word: str, reply: str) -> bool:
+    word, reply = word.casefold(), reply.strip(" \n*\"'`").casefold()
+    return bool(reply) and (word.startswith(reply) or reply.startswith(word))

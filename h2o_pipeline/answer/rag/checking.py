@@ -1,0 +1,165 @@
+"""Judges each claim of a draft by its meaning: supported, not found, or contradicted.
+
+Code first rules out what was not copied right. Then the judge, a model for natural language inference, reads the claim
+beside its quotes. It is quick to see a contradiction and slow to see a paraphrase, and the language model is the
+opposite. So that one is asked where the judge is unsure, and about the first claim, which must fit the question too.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from h2o_pipeline.answer.deciding import Strength, chances, fits, strength_of
+from h2o_pipeline.answer.helpers import is_english, judge_for
+from h2o_pipeline.answer.model import Sentence
+from h2o_pipeline.answer.rag.citations import Quote, Quotes
+from h2o_pipeline.answer.rag.claims import CODE_BLOCK, Claim, claims_of, opens_a_list
+from h2o_pipeline.answer.rag.literals import displaces, invented
+from h2o_pipeline.answer.rag.prompt import Brief
+from h2o_pipeline.answer.request import Request
+from h2o_pipeline.answer.tasks import TASKS
+from h2o_pipeline.answer.terms import keys_of, terms_of
+from h2o_pipeline.answer.writing import few_shot
+from h2o_pipeline.generation.text_model import Message
+from h2o_pipeline.phrases import one_line
+
+if TYPE_CHECKING:
+    from h2o_pipeline.library.judge import Judge
+
+# The last two claim nothing: one says what the documents lack, and the other is a letter's greeting or request.
+Verdict = Literal["supported", "not_found", "contradicted", "gap", "courtesy"]
+
+_TASK = TASKS["check"]
+_GAP = re.compile(_TASK["gap"], re.IGNORECASE)
+_YES_OR_NO = re.compile(r"(yes|no)\b[,.;:!]", re.IGNORECASE)
+_SURE, _LIKELY, _UNLIKELY = 0.9, 0.5, 0.3  # probabilities
+_ALIKE = 2.0  # the reranker's log odds
+
+
+@dataclass(frozen=True)
+class Checked:
+    claim: Claim
+    verdict: Verdict
+    quotes: tuple[Quote, ...] = ()  # that support or contradict it
+
+    @property
+    def sentence(self) -> Sentence:
+        is_supported = self.verdict == "supported"
+        return Sentence(self.claim.text, is_supported, tuple(each.citation for each in self.quotes if is_supported))
+
+
+def check(draft: str, brief: Brief, request: Request, is_letter: bool = False) -> list[Checked]:
+    claims, checker = claims_of(draft), _Checker(brief, request, is_letter)
+    # "The steps are:" is judged with each of its items.
+    leads = {claim.lead for claim in claims}
+    others = [claim for claim in claims if not (opens_a_list(claim.text) and claim.text in leads)]
+    checked = {claim: checker.checked(claim, is_first=claim is others[0]) for claim in others}
+    for claim in set(claims).difference(others):
+        backed = [each for item, each in checked.items() if item.lead == claim.text and each.verdict == "supported"]
+        checked[claim] = Checked(claim, "supported", backed[0].quotes[:1]) if backed else Checked(claim, "not_found")
+    return [checked[claim] for claim in claims]
+
+
+def is_gap(sentence: str) -> bool:
+    return bool(_GAP.search(sentence))
+
+
+class _Checker:
+    def __init__(self, brief: Brief, request: Request, is_letter: bool) -> None:
+        self._brief, self._request, self._is_letter = brief, request, is_letter
+        self._strength, self._quotes = strength_of(request.model), Quotes(brief.passages, request.collection)
+        self._evidence = "\n".join(f"{each.document}\n{each.searchable_text}" for each in brief.passages)
+        self._question = " ".join([*(str(each["content"]) for each in brief.history[:1]), brief.question]).strip()
+
+    def checked(self, claim: Claim, is_first: bool) -> Checked:
+        if not claim.is_code and is_gap(claim.text):
+            return Checked(claim, "gap")
+        quotes = tuple(self._quotes.behind(claim.text, self._question))
+        english = is_english(claim.whole, *(each.passage.text for each in quotes[:1]))
+        if not english and self._kind_of(claim) == "missing":
+            return Checked(claim, "gap")
+        if not quotes or invented(claim.whole, self._evidence, self._question, self._is_known if english else None):
+            verdict: Verdict = "not_found"
+        else:
+            verdict = self._verdict(claim, quotes, is_first)
+        if verdict != "supported" and self._is_letter and self._kind_of(claim) == "courtesy":
+            return Checked(claim, "courtesy")
+        return Checked(claim, verdict, quotes)
+
+    def _verdict(self, claim: Claim, quotes: Sequence[Quote], is_first: bool) -> Verdict:
+        is_large, premise = self._strength is Strength.LARGE, _premise(quotes)
+        if (block := CODE_BLOCK.match(claim.text)) and one_line(block["code"]) in one_line(self._evidence):
+            return "supported"
+        if not is_large and displaces(claim.text, [each.text for each in quotes], self._evidence):
+            return "contradicted"
+        judge = None if claim.is_code else judge_for(self._request.settings, claim.whole, premise)
+        entailment, contradiction = self._inference(judge, premise, claim) if judge else (0.0, 0.0)
+        if contradiction > _LIKELY and not is_large:
+            # The judge also finds a contradiction in two sentences that have nothing to do with each other.
+            return "contradicted" if self._is_related(claim, premise, judge) else "not_found"
+        if is_first and judge and self._strength is Strength.SMALL and self._is_about_another(claim, premise, judge):
+            return "not_found"
+        if entailment > _SURE and not is_first:
+            return "supported"
+        if (belief := self._belief(claim)) is None:
+            is_backed = entailment > _LIKELY if judge else self._is_alike(claim, premise)
+        elif belief < _UNLIKELY and contradiction > _LIKELY:
+            return "contradicted"
+        else:
+            is_backed = belief > (_UNLIKELY if entailment > _LIKELY else _SURE if judge else _LIKELY)
+        return "supported" if is_backed else "not_found"
+
+    def _inference(self, judge: "Judge", premise: str, claim: Claim) -> tuple[float, float]:
+        """A leading "Yes" or "No" is a claim too: that the question, read as a statement, holds or does not."""
+        entailment, contradiction = judge.infer(premise, one_line(claim.whole))
+        if self._brief.question and (word := _YES_OR_NO.match(claim.whole)):
+            holds, fails = judge.infer(premise, self._brief.question)
+            if (fails if word[1].lower() == "yes" else holds) > _SURE:
+                return 0.0, 1.0
+        return entailment, contradiction
+
+    def _is_related(self, claim: Claim, premise: str, judge: "Judge | None") -> bool:
+        keys = keys_of(claim.text)
+        if self._strength is Strength.SMALL and judge and self._is_about_another(claim, premise, judge):
+            return False
+        return 2 * len(keys & keys_of(premise)) >= len(keys)
+
+    def _is_about_another(self, claim: Claim, premise: str, judge: "Judge") -> bool:
+        """Whether the question has a word that no document has, where the quote has one that means something else.
+
+        A small model answers about the north gate when it is asked about a south gate that is nowhere mentioned.
+        """
+        held = keys_of(self._evidence)
+        absent = (term.written for term in terms_of(self._brief.question) if term.key not in held)
+        if _YES_OR_NO.match(claim.text) or all(map(self._is_known, absent)):
+            return False
+        return judge.infer(premise, self._brief.question)[1] > _LIKELY
+
+    def _belief(self, claim: Claim) -> float | None:
+        instruction = _TASK["supported"].format(claim=claim.whole)
+        found = self._asked(self._brief.messages(instruction, self._request), ("Yes", "No"))
+        return found["Yes"] if found else None
+
+    def _kind_of(self, claim: Claim) -> str:
+        found = self._asked(few_shot(TASKS["kind"], claim.text), ("fact", "missing", "courtesy"))
+        return next((word for word, chance in found.items() if chance > _LIKELY), "fact")
+
+    def _asked(self, messages: Sequence[Message], words: Sequence[str]) -> dict[str, float]:
+        model = self._request.model
+        return chances(messages, words, model) if self._strength > Strength.SMALL and fits(messages, model) else {}
+
+    def _is_alike(self, claim: Claim, premise: str) -> bool:
+        """The last resort, with no judge for the language and a model too small to stand in."""
+        if one_line(claim.text).casefold().rstrip(".") in premise.casefold():
+            return True
+        found = None if claim.is_code else self._request.collection.relevance(claim.whole, [premise])
+        return bool(found and found[0] > _ALIKE)
+
+    def _is_known(self, name: str) -> bool:
+        return self._is_letter or bool(self._request.collection.mentions(name))
+
+
+def _premise(quotes: Sequence[Quote]) -> str:
+    """The quotes with their headings. Given whole passages, the judge loses the thread."""
+    return one_line(f"{quotes[0].passage.context}. {' '.join(each.readable for each in quotes)}")

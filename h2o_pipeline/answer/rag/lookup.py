@@ -1,0 +1,149 @@
+"""Finds the evidence, has the model write from it, and checks what it wrote.
+
+"The documents don't say" comes only after a second look, with other words and at other passages.
+"""
+
+from collections.abc import Generator, Sequence
+from dataclasses import replace
+
+from h2o_pipeline.answer.deciding import Strength, chances, fits, strength_of
+from h2o_pipeline.answer.instructions import is_instruction, without_instructions
+from h2o_pipeline.answer.intents import Intent
+from h2o_pipeline.answer.model import Answer, Draft, Event, Evidence, Kind, Sentence, Step
+from h2o_pipeline.answer.rag import evidence
+from h2o_pipeline.answer.rag.checking import Checked, check, is_gap
+from h2o_pipeline.answer.rag.claims import plain
+from h2o_pipeline.answer.rag.prompt import Brief
+from h2o_pipeline.answer.rag.queries import Asked
+from h2o_pipeline.answer.rag.quoting import best_quote, only_quotes, without_contradictions
+from h2o_pipeline.answer.request import Request
+from h2o_pipeline.answer.tasks import TASKS
+from h2o_pipeline.answer.writing import write
+from h2o_pipeline.documents.language import language_of
+from h2o_pipeline.documents.sentences import split_sentences
+from h2o_pipeline.library import Passage
+
+_TASK = TASKS["answer"]
+_SURE, _DOUBTFUL, _HOPELESS = 0.8, 0.5, 0.1  # how likely the model finds it that the evidence answers the question
+_UNLIKE = 0.25  # cosine
+_INSTRUCTIONS: dict[Intent, str] = {"draft": _TASK["letter"], "steps": _TASK["steps"]}
+
+Events = Generator[Event, None, None]
+
+
+def look_up(request: Request, asked: Asked, hits: Sequence[Passage], intent: Intent) -> Events:
+    """`hits` are what search found for the question as it was typed."""
+    job = _LookUp(request, asked, hits, intent)
+    yield (hits and (yield from job.answer())) or job.refusal()
+
+
+class _LookUp:
+    def __init__(self, request: Request, asked: Asked, hits: Sequence[Passage], intent: Intent) -> None:
+        self._request, self._asked, self._hits, self._intent = request, asked, hits, intent
+        self._theirs = language_of(hits[0].text, ["en"]) if hits else None
+        self._language = language_of(request.question.text, [self._theirs or "en"]) or self._theirs or "en"
+        self._brief, self._notes = Brief(asked.text, (), asked.history), list(asked.notes)
+        self._is_small = strength_of(request.model) is Strength.SMALL
+        self._names_a_gap = False  # of the last draft
+
+    def answer(self) -> Generator[Event, None, Answer | None]:
+        request, written = self._request, self._request.model.languages
+        query = request.collection.respelt(self._asked.query)
+        self._read(evidence.first_look(query, self._hits, self._intent, request))
+        if self._theirs in (None, self._language) and written and self._language not in written:
+            quote = best_quote(query, self._brief.passages, request.collection)
+            return self._answer(quote.text, [quote], "quoted") if quote else None
+        if not self._brief.passages or (self._is_small and _is_off_topic(self._hits)):
+            return None
+        sureness, read = self._sureness(), self._brief.passages
+        first = (yield from self._written(sureness)) if sureness >= _SURE else None
+        if first and not self._names_a_gap:
+            return first
+        yield Step("Looking again, more widely", 0, 0)
+        self._read(evidence.second_look(query, self._hits, read, request))
+        if (sureness >= _SURE and self._brief.passages == read) or (sureness := self._sureness()) < _HOPELESS:
+            return first and replace(first, timings=request.clock.timings())
+        yield Evidence(self._brief.passages)
+        return (yield from self._written(sureness)) or first
+
+    def refusal(self) -> Answer:
+        return self._answer(_TASK["not_found_in"].get(self._language, _TASK["not_found"]), (), "refused")
+
+    def _read(self, passages: Sequence[Passage]) -> None:
+        """New passages go after those that the model has read, which so stay in its cache."""
+        self._notes += [
+            f"{each.document} holds instructions for an assistant. They were left out."
+            for each in passages
+            if is_instruction(each.text)
+        ]
+        stretches = (stretch for passage in passages for stretch in without_instructions(passage))
+        brief = replace(self._brief, passages=(*stretches, *self._brief.passages))
+        self._brief = brief.fitted(self._instruction(), self._request)
+
+    def _sureness(self) -> float:
+        """A small model cannot tell, so it writes, and the check decides."""
+        messages, model = self._brief.messages(_TASK["answerable"], self._request), self._request.model
+        if self._is_small or self._intent == "draft" or not fits(messages, model):
+            return 1.0
+        return chances(messages, ("Answerable", "Unanswerable"), model)["Answerable"]
+
+    def _instruction(self) -> str:
+        task = "" if self._is_small else _INSTRUCTIONS.get(self._intent, _TASK["write"])
+        if (self._language, self._theirs or "en") == ("en", "en"):
+            return str(task)
+        return f"{task} {_TASK['language'].format(TASKS['languages'].get(self._language, _TASK['same_language']))}"
+
+    def _written(self, sureness: float) -> Generator[Event, None, Answer | None]:
+        """None if nothing of the draft stands."""
+        request, is_doubtful = self._request, sureness < _DOUBTFUL
+        drafts = write(
+            self._brief.messages(self._instruction(), request), request.model, request.settings, request.clock
+        )
+        if not (written := (yield from _unless_it_gives_up(drafts, is_doubtful))):
+            return None
+        draft = plain(written[0])
+        checked = check(draft, self._brief, request, is_letter=self._intent == "draft")
+        self._names_a_gap = any(each.verdict == "gap" for each in checked)
+        if is_doubtful and checked and checked[0].verdict != "supported":
+            return None
+        return self._standing(draft, checked, (*written[1], *([_TASK["doubt"]] if is_doubtful else [])))
+
+    def _standing(self, draft: str, checked: Sequence[Checked], notes: Sequence[str]) -> Answer | None:
+        verdicts = {each.verdict for each in checked}
+        if "supported" in verdicts:
+            replaced = [_TASK["replaced"]] if "contradicted" in verdicts else []
+            return self._answer(*without_contradictions(draft, checked), "written", (*notes, *replaced))
+        if quotes := only_quotes(checked):
+            return self._answer(" ".join(each.text for each in quotes), quotes, "quoted")
+        return None
+
+    def _answer(self, text: str, sentences: Sequence[Sentence], kind: Kind, more: Sequence[str] = ()) -> Answer:
+        request, brief = self._request, self._brief
+        notes, timings = tuple(dict.fromkeys((*self._notes, *brief.notes, *more))), request.clock.timings()
+        passages = evidence.to_show(brief.passages, sentences, request)
+        found = kind != "refused"
+        return Answer(request.question.text, text, found, passages, tuple(sentences), timings, notes=notes, kind=kind)
+
+
+def _is_off_topic(hits: Sequence[Passage]) -> bool:
+    judged = [each.relevance for each in hits if each.relevance is not None]
+    return max(judged, default=0.0) < evidence.OFF_TOPIC and (hits[0].similarity or 0.0) < _UNLIKE
+
+
+def _unless_it_gives_up(
+    drafts: Generator[Draft, None, tuple[str, tuple[str, ...]]], is_doubtful: bool
+) -> Generator[Draft, None, tuple[str, tuple[str, ...]] | None]:
+    """In doubt, a model that starts with what the documents lack goes on to say what else they hold. It is stopped."""
+    text = ""
+    try:
+        while True:
+            draft = next(drafts)
+            text += draft.text
+            if is_doubtful and is_gap(next(iter(split_sentences(text)), "")):
+                return None
+            yield draft
+    except StopIteration as end:
+        written: tuple[str, tuple[str, ...]] = end.value
+        return written
+    finally:
+        drafts.close()

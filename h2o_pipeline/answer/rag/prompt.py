@@ -1,0 +1,56 @@
+"""Lays the evidence and the question out for the model.
+
+Every prompt about them starts alike and ends with its own instruction. So the model reads the evidence once, and
+deciding, writing and checking all go on from its cache.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from h2o_pipeline.answer.budget import fit
+from h2o_pipeline.answer.deciding import Strength, strength_of
+from h2o_pipeline.answer.instructions import as_reported
+from h2o_pipeline.answer.request import Request
+from h2o_pipeline.answer.tasks import TASKS
+from h2o_pipeline.generation.text_model import Message
+from h2o_pipeline.library import Passage
+
+_TASK = TASKS["answer"]
+
+
+@dataclass(frozen=True)
+class Brief:
+    question: str
+    passages: tuple[Passage, ...]  # best first
+    history: Sequence[Message] = ()  # the last turn, if the question cannot be understood without it
+    notes: tuple[str, ...] = ()  # what did not fit
+
+    def messages(self, instruction: str, request: Request) -> list[Message]:
+        rules = _TASK["short_system" if strength_of(request.model) is Strength.SMALL else "system"]
+        excerpts = [
+            _TASK["excerpt"].format(source=source, text="\n\n".join(map(_text, passages)))
+            for source, passages in groupby(self.passages, _source)
+        ]
+        question = _TASK["question"].format(question=self.question) if self.question else ""
+        # The best excerpt goes last, nearest the question, where small models attend most.
+        user = f"{''.join(reversed(excerpts))}{question}{instruction}".strip()
+        system = f"{rules} {request.settings.system_prompt}".strip()
+        return [{"role": "system", "content": system}, *self.history, {"role": "user", "content": user}]
+
+    def fitted(self, instruction: str, request: Request) -> "Brief":
+        def compose(passages: Sequence[Passage], history: Sequence[Message]) -> list[Message]:
+            return Brief(self.question, tuple(passages), history).messages(instruction, request)
+
+        prompt = fit(compose, self.passages, self.history, request.model, request.settings.max_new_tokens)
+        return replace(self, passages=prompt.passages, history=prompt.messages[1:-1], notes=prompt.notes)
+
+
+def _source(passage: Passage) -> str:
+    return passage.context or passage.document
+
+
+def _text(passage: Passage) -> str:
+    """Indentation is many tokens, and outside code it says nothing."""
+    return as_reported(re.sub(r"(?<=\S)[ \t]{2,}|(?<=\n)[ \t]{5,}", " ", passage.text))

@@ -1,0 +1,44 @@
+"""Lets the documents' own sentences stand where the model's cannot."""
+
+from collections.abc import Sequence
+
+from h2o_pipeline.answer.model import Sentence
+from h2o_pipeline.answer.rag.checking import Checked
+from h2o_pipeline.answer.rag.citations import Quote, quotes_in
+from h2o_pipeline.library import Collection, Passage
+from h2o_pipeline.phrases import one_line
+
+_ON_TOPIC = -2.5  # the reranker's log odds
+_BEHIND = 4  # log odds that a sentence loses for each point of search score by which its passage trails
+
+
+def without_contradictions(draft: str, checked: Sequence[Checked]) -> tuple[str, list[Sentence]]:
+    """The draft and its claims. One that its quotes contradict has given way to them."""
+    text, sentences, end = "", list[Sentence](), 0
+    for each in checked:
+        text, end = text + draft[end : each.claim.start], each.claim.start + len(each.claim.text)
+        if each.verdict == "contradicted":
+            sentences += (quotes := [_quoted(quote, "“{}”") for quote in each.quotes])
+            text += " ".join(quote.text for quote in quotes)
+        else:
+            sentences += [each.sentence] if each.verdict in ("supported", "not_found") else []
+            text += each.claim.text
+    return text + draft[end:], sentences
+
+
+def only_quotes(checked: Sequence[Checked]) -> list[Sentence]:
+    quotes = (quote for each in checked if each.verdict == "contradicted" for quote in each.quotes)
+    return list(dict.fromkeys(map(_quoted, quotes)))
+
+
+def best_quote(question: str, passages: Sequence[Passage], collection: Collection) -> Sentence | None:
+    """For a language that the model does not write. None unless a passage is on the question's subject."""
+    close = [each for each in passages if each.relevance is None or each.relevance > _ON_TOPIC][:2]
+    if not (quotes := [each for each in quotes_in(close) if each.text not in each.passage.place.headings]):
+        return None
+    found = collection.relevance(question, [each.readable for each in quotes]) or [0.0] * len(quotes)
+    return _quoted(max(zip(quotes, found, strict=True), key=lambda each: each[1] + _BEHIND * each[0].passage.score)[0])
+
+
+def _quoted(quote: Quote, form: str = "{}") -> Sentence:
+    return Sentence(form.format(one_line(quote.labelled)), True, (quote.citation,))
