@@ -1,4 +1,4 @@
-"""The embedder, the reranker and the reader on torch, ONNX Runtime and IREE, taking turns on the same passages.
+"""The embedder and the reranker on torch, ONNX Runtime and IREE, taking turns on the same passages.
 
 ONNX Runtime needs `pip install onnx onnxscript` to export the models. It gets what suits torch: a text on each core.
 """
@@ -30,7 +30,6 @@ from h2o_pipeline.settings import ModelSettings
 WORK = {
     "embedder": (DEFAULT_EMBEDDER, "", 16),
     "reranker": (ENGLISH_RERANKER, "SequenceClassification", 16),
-    "reader": ("deepset/tinyroberta-squad2", "QuestionAnswering", 4),
 }
 
 
@@ -47,15 +46,14 @@ class Onnx:
         return self._session.run(None, {"ids": np.array([text.ids]), "types": np.array([text.type_ids])})[0][0]
 
 
-def export(model: torch.nn.Module, head: str, path: Path) -> None:
+def export(model: torch.nn.Module, path: Path) -> None:
     class Plain(torch.nn.Module):
         def __init__(self) -> None:
             super().__init__()
             self.model = model
 
         def forward(self, ids: torch.Tensor, types: torch.Tensor) -> torch.Tensor:
-            output = self.model(input_ids=ids, token_type_ids=types)
-            return torch.stack([output[0], output[1]], -1) if head == "QuestionAnswering" else output[0]
+            return self.model(input_ids=ids, token_type_ids=types)[0]
 
     example, names = (torch.full((1, 9), 100), torch.zeros(1, 9, dtype=torch.int64)), ["ids", "types"]
     axes = {name: {1: "tokens"} for name in names}
@@ -79,7 +77,7 @@ def main() -> None:
         reference = TorchEncoder(folder, head)
         with tempfile.TemporaryDirectory() as scratch:
             floats, integers = Path(scratch, "fp32.onnx"), Path(scratch, "int8.onnx")
-            export(reference.model, head, floats)
+            export(reference.model, floats)
             quantize_dynamic(floats, integers, per_channel=True, reduce_range=True)
             engines = {"torch fp32": reference, "ONNX Runtime fp32": Onnx(floats), "ONNX Runtime int8": Onnx(integers)}
         engines["IREE int8"] = load_tuned_encoder(name, head, ModelSettings(encoder_backend="tuned"))

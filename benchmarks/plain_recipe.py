@@ -1,15 +1,12 @@
-"""The usual way to chat with documents: 512-character chunks, MiniLM, the top 3 and one prompt."""
+"""The usual way to search documents: 512-character chunks, MiniLM and the top 3."""
 
 from langchain_core.vectorstores import InMemoryVectorStore
 from langchain_text_splitters import RecursiveCharacterTextSplitter
 from question_sets import QuestionSet
 
 from h2o_pipeline.documents import read_document
-from h2o_pipeline.generation.text_model import TextModel
 from h2o_pipeline.library.embedder import Embedder
 from h2o_pipeline.library.indexer import DEFAULT_EMBEDDER
-
-PROMPT = "Answer the question from this context. If it is not there, say that you don't know.\n\n{}\n\nQuestion: {}"
 
 
 class PlainRecipe:
@@ -24,6 +21,3 @@ class PlainRecipe:
 
     def search(self, question: str) -> list[str]:
         return [hit.page_content for hit in self._store.similarity_search(question, k=3)]
-
-    def answer(self, question: str, model: TextModel) -> str:
-        return "".join(model.stream(PROMPT.format("\n\n".join(self.search(question)), question)))

@@ -70,7 +70,7 @@ class ModelSettings:
     remote_key: str = _setting("", "that engine's API key; other users can see a flag, so use a variable", secret=True)
     remote_timeout: int = _setting(120, "seconds that the engine may be silent before it counts as failed", least=1)
     guesses: int = _setting(7, "tokens guessed ahead from the prompt, which changes only the speed; 0 turns it off")
-    encoder_backend: str = _setting("auto", "what runs the embedder, the reranker and the reader", ENCODER_BACKENDS)
+    encoder_backend: str = _setting("auto", "what runs the small models that search and check", ENCODER_BACKENDS)
 
     @property
     def is_remote(self) -> bool:

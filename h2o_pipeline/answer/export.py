@@ -79,10 +79,15 @@ def _lists_and_code(text: str) -> Iterator[str]:
         for line in text[at : block.start() if block else None].splitlines():
             marker = marked[0].lstrip() if (marked := MARKER.match(line)) else ""
             parts = enumerate(CODE_SPAN.split(line.lstrip().removeprefix(marker)))
-            yield marker + " ".join(f"`{part}`" if index % 2 else _inert(part) for index, part in parts).strip()
+            yield marker + "".join(f"`{part}`" if index % 2 else _beside_code(part) for index, part in parts).strip()
         if block:
             yield f"```\n{dedent(block['code'])}\n```"
             at = block.end()
+
+
+def _beside_code(text: str) -> str:
+    """It keeps the spaces at its ends, and two spans of code never touch."""
+    return f"{' ' * text[:1].isspace()}{_inert(text)}{' ' * text[-1:].isspace()}" or " "
 
 
 def _read(answer: Answer) -> str:

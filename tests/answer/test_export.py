@@ -35,3 +35,11 @@ def test_no_text_becomes_markup(text):
     assert {child.type for token in tokens for child in token.children or ()} == {"text"}
     blocks = [token.tag for token in tokens if token.type != "inline" and token.nesting >= 0 and token.tag != "p"]
     assert blocks == ["h2", "table", "thead", "tr", "th", "tbody", "tr", "td", "h3", "ol", "li"]
+
+
+def test_a_written_answers_steps_and_code_stay_markdown():
+    source, code = Citation("guide.md", None, "make <all>"), "```sh\nmake <all>\n```"
+    sentences = (Sentence("Open `a_b`.", True, (source,)), Sentence(code, True, (source,)))
+    answer = Answer("How?", f"1. Open `a_b`.\n{code}", True, (), sentences, TIMINGS, kind="written")
+    page = MarkdownIt().render(to_markdown([answer]))
+    assert "<li>Open <code>a_b</code>. [1]</li>" in page and "<pre><code>make &lt;all&gt;\n</code></pre>" in page

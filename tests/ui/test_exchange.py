@@ -24,6 +24,11 @@ def test_an_answer_is_cut_into_lines_list_items_and_its_sentences():
     assert lines == [TextLine(("a.pdf",), False), TextLine(("", BACKED, " ", UNBACKED, ""), True)]
 
 
+def test_steps_keep_their_numbers_and_code_its_lines_while_it_is_still_written():
+    lines = Exchange("How?", draft="Do this:\n2. Run it.\n```sh\nmake\n  - all").lines
+    assert [(line.number, line.code) for line in lines] == [("", None), ("2.", None), ("", "make\n  - all")]
+
+
 def test_a_saved_turn_comes_back_whole_with_the_places_of_its_citations():
     loaded = from_turn((exchange := Exchange("What is ripe?", "extract", 7, answer=ANSWER)).as_turn())
     assert loaded == exchange and loaded.citations[0].place == PLACE

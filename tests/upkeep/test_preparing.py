@@ -1,3 +1,4 @@
+import importlib
 import json
 import os
 import socket
@@ -7,6 +8,7 @@ import pytest
 
 from h2o_pipeline import hub
 from h2o_pipeline.compiler.checkpoint import open_checkpoint
+from h2o_pipeline.library.encoders import once
 from h2o_pipeline.library.indexer import DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER
 from h2o_pipeline.library.reranker import ENGLISH_RERANKER, MULTILINGUAL_RERANKER
 from h2o_pipeline.settings import AnswerSettings
@@ -20,6 +22,7 @@ SEARCH_MODELS = [
     ENGLISH_RERANKER,
     MULTILINGUAL_RERANKER,
     AnswerSettings.reader,
+    AnswerSettings.judge,
 ]
 
 
@@ -34,7 +37,7 @@ def test_a_prepared_folder_holds_every_model_as_plain_files_and_a_lost_one_is_no
     assert {each["status"] for each in run("doctor")[1] if each["check"] == "models"} == {"ok"}
     weights[-1].unlink()
     status, findings = run("doctor")
-    assert status == 1 and ["reader" in each["message"] for each in findings if each["status"] == "problem"] == [True]
+    assert status == 1 and ["judge" in each["message"] for each in findings if each["status"] == "problem"] == [True]
 
 
 def test_a_copy_to_another_disk_is_whole_and_a_second_run_mends_it(run, tmp_path, monkeypatch):
@@ -42,12 +45,25 @@ def test_a_copy_to_another_disk_is_whole_and_a_second_run_mends_it(run, tmp_path
         raise OSError("another disk")
 
     monkeypatch.setattr(os, "link", no_links)
-    only_the_embedder = ("--backend", "remote", "--model", "alias", "--reranker", "none", "--reader", "none")
+    only_the_embedder = "--backend remote --model alias --reranker none --reader none --judge none".split()
     for _ in range(2):
         _, (ready,) = run("prepare", "--to", tmp_path / "stick", "--english-only", *only_the_embedder)
         copy = tmp_path / ready["folder"] / "tokenizer.json"
         assert copy.read_bytes() == (hub.fetch(DEFAULT_EMBEDDER) / "tokenizer.json").read_bytes()
         copy.write_text("cut short")
+
+
+def test_an_earlier_installation_answers_offline_with_the_models_that_it_has(run, tmp_path, go_offline, monkeypatch):
+    assert run("prepare", "--to", tmp_path / "old", "--english-only", "--reader", "none", "--judge", "none")[0] == 0
+    go_offline(tmp_path / "old")
+    monkeypatch.delenv("H2O_MODEL")
+    monkeypatch.setattr("h2o_pipeline.generation.loading.EARLIER_DEFAULT", SMALL)  # the real one is too large here
+    for helper, loader in [("reader", "Reader"), ("judge", "Judge")]:  # other tests have loaded them
+        module = importlib.import_module(f"h2o_pipeline.library.{helper}")
+        monkeypatch.setattr(module, f"load_{helper}", once(getattr(module, loader)))
+    run("add", write(tmp_path / "lighthouse.txt", "The lighthouse was built in 1871."))
+    status, (answer,) = run("ask", "When was the lighthouse built?")
+    assert status == 0 and "1871" in answer["answer"] and answer["sentences"][0]["supported"]
 
 
 @pytest.mark.long

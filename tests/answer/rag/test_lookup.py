@@ -4,7 +4,7 @@ import pytest
 
 from h2o_pipeline import Library, ask
 from h2o_pipeline.answer import Draft, Question, stream_answer
-from h2o_pipeline.answer.followup import leans_on_the_chat
+from h2o_pipeline.answer.rag.queries import leans_on_the_chat
 from h2o_pipeline.settings import AnswerSettings, LibrarySettings
 from tests.generation.scripting import make_pipeline, says
 

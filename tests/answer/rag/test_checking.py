@@ -1,0 +1,112 @@
+"""The real judge, with the real small model, which is too small to be asked. `test_default_model.py` has the rest."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from h2o_pipeline import Library
+from h2o_pipeline.answer import Question
+from h2o_pipeline.answer.rag.checking import check
+from h2o_pipeline.answer.rag.citations import Quotes
+from h2o_pipeline.answer.rag.prompt import Brief
+from h2o_pipeline.answer.request import Request
+from h2o_pipeline.documents.model import Place
+from h2o_pipeline.library import Passage
+from h2o_pipeline.settings import AnswerSettings, LibrarySettings
+from tests.generation.scripting import make_pipeline
+
+BUILT = "Dr. Ida Marsh built the lighthouse in 1871."
+COST = "The lighthouse cost 1,200.50 crowns."
+DOGS = "Dogs are not allowed on the stairs."
+LAMP = "To light the lamp, run:\n$ beacon start --now"
+PASSAGES = (
+    Passage("guide.pdf", f"{BUILT} {COST} Visitors climb it daily. {DOGS}", 1.0, Place(page=2)),
+    Passage("guide.pdf", "Tom Reed opened the bakery in 1920.", 0.5, Place(page=3)),
+    Passage("fares.csv", "Ticket | Price\nAdult | 12\nChild | 5", 0.4, Place(rows=(2, 3))),
+    Passage("lamp.txt", LAMP, 0.3, Place()),
+)
+
+
+@pytest.fixture(scope="module")
+def collection(tmp_path_factory):
+    with Library(LibrarySettings(home=tmp_path_factory.mktemp("home"))) as library:
+        library.collection().add_text("\n\n".join(each.text for each in PASSAGES), "all.txt")
+        yield library.collection()
+
+
+@pytest.fixture(scope="module")
+def checked(collection):
+    def run(draft, question="", **options):
+        request = Request(Question(question), collection, make_pipeline(), AnswerSettings(**options))
+        return check(draft, Brief(question, PASSAGES), request)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("sentence", "page", "quote"),
+    [
+        ("The lighthouse was built in 1871 by Ida Marsh.", 2, BUILT),
+        ("The bakery opened in 1920.", 3, PASSAGES[1].text),
+        ("The lighthouse cost 1200.5 crowns.", 2, COST),
+        ("You must not take a dog up the stairs.", 2, DOGS),
+        ("The price of a child ticket is 5.", None, "Child | 5"),
+    ],
+)
+def test_a_true_sentence_gets_the_quote_that_backs_it_in_whatever_words(checked, sentence, page, quote):
+    (claim,) = checked(sentence)
+    assert [(citation.page, citation.quote) for citation in claim.sentence.citations] == [(page, quote)]
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "The lighthouse was built in 1920 by Ida Marsh.",
+        "Tom Reed built the lighthouse in 1871.",
+        "Ida Marsh did not build the lighthouse in 1871.",
+        "The price of a child ticket is 12.",
+        "Visitors climb it barefoot.",
+        "Paris is the capital of France.",
+        "Run `beacon start --bright`.",
+    ],
+)
+def test_a_changed_number_name_or_negation_and_outside_knowledge_are_unsupported(checked, sentence):
+    (claim,) = checked(sentence)
+    assert (claim.sentence.supported, claim.sentence.citations) == (False, ())
+
+
+@pytest.mark.parametrize(
+    ("draft", "verdict"),
+    [
+        ("No, dogs are not allowed on the stairs.", "supported"),
+        ("Yes, dogs are allowed on the stairs.", "contradicted"),
+        ("Yes. Dogs are not allowed on the stairs.", "contradicted"),
+        ("The excerpts do not mention dogs.", "gap"),
+    ],
+)
+def test_a_leading_yes_or_no_is_a_claim(checked, draft, verdict):
+    assert [each.verdict for each in checked(draft, "Are dogs allowed on the stairs?")] == [verdict]
+
+
+def test_code_that_is_copied_is_supported_and_so_is_its_lead(checked):
+    for command, verdict in [("beacon start --now", "supported"), ("beacon stop", "not_found")]:
+        assert [each.verdict for each in checked(f"Run this:\n```\n{command}\n```")] == [verdict, verdict]
+
+
+def test_without_a_judge_a_changed_number_is_still_unsupported(checked):
+    claims = checked(f"{BUILT} The lighthouse cost 900 crowns.", judge="none")
+    assert [each.verdict for each in claims] == ["supported", "not_found"]
+
+
+@settings(max_examples=20)
+@given(st.text("aB1 .!?\n。字,", min_size=1, max_size=60))
+def test_quotes_are_exact(collection, text):
+    quotes = Quotes([Passage("a.txt", text, 1.0, Place())], collection).behind(text)
+    assert all(quote.text and quote.text in text for quote in quotes)
+    assert quotes or not any(map(str.isalnum, text))
+
+
+def test_a_row_is_judged_with_its_header_and_a_caption_is_not_taken_for_that(collection):
+    passage = Passage("a.md", "Fares are paid on board.\n\nTicket | Price\nAdult | 12", 1.0, Place(rows=(2, 2)))
+    (quote,) = Quotes([passage], collection).behind("An adult pays 12.")
+    assert (quote.text, quote.labelled) == ("Adult | 12", "Ticket: Adult; Price: 12")
