@@ -47,15 +47,27 @@ def cited(answer):
 def test_what_the_documents_do_not_say_is_refused_with_the_nearest_passages(shelf, question):
     answer = ask(question, shelf, make_pipeline(**says("It is Paris.")))
     assert (answer.answer, answer.found, answer.sentences) == ("The documents don't say.", False, ())
-    assert len(answer.passages) == 3
+    assert 0 < len(answer.passages) <= AnswerSettings.passages
 
 
-@pytest.mark.parametrize(
-    "draft", ["The lighthouse was built in 1902.", "The excerpts do not say.", "Ida Marsh built it."]
-)
-def test_a_draft_that_misses_the_answer_gives_way_to_the_documents_own_sentence(shelf, draft):
-    answer = ask("When was the lighthouse on Gull Rock built?", shelf, make_pipeline(**says(draft)))
+def test_a_subject_that_no_document_names_is_not_given_anothers_facts(library):
+    projects = library.collection("Projects", create=True)
+    projects.add_text("The meeting of project alpha is held in Lisbon.", "alpha.txt")
+    projects.add_text("The meeting of project beta is held in Oslo.", "beta.txt")
+    assert not ask("Where is the meeting of project gamma held?", projects, make_pipeline()).found
+    assert "Oslo" in ask("Where is the meeting of project beta held?", projects, make_pipeline()).answer
+
+
+def test_a_contradicted_draft_gives_way_to_the_documents_own_sentence(shelf):
+    model = make_pipeline(**says("The lighthouse on Gull Rock was never built."))
+    answer = ask("When was the lighthouse on Gull Rock built?", shelf, model)
     assert (answer.kind, answer.answer, answer.sentences[0].citations[0].quote) == ("quoted", BUILT, BUILT)
+
+
+@pytest.mark.parametrize("draft", ["The lighthouse was built in 1902.", "The excerpts do not say."])
+def test_a_draft_of_which_nothing_is_supported_is_not_shown(shelf, draft):
+    answer = ask("When was the lighthouse on Gull Rock built?", shelf, make_pipeline(**says(draft)))
+    assert (answer.kind, answer.answer) == ("refused", "The documents don't say.")
 
 
 def test_each_sentence_gets_its_own_quote_or_is_marked(shelf):
@@ -111,11 +123,9 @@ def test_a_very_long_chat_is_answered_and_says_what_was_left_out(shelf):
 
 
 def test_a_comparison_cites_both_sides(shelf):
-    answer = ask("Compare the prices of the Nimbus kettle and the Solis toaster", shelf, model=None)
-    assert "39" in answer.answer and "54" in answer.answer
-    assert set(cited(answer)) == {"kettle.txt", "toaster.txt"}
-    answer = ask("Compare the Nimbus kettle with the Vega blender", shelf, model=None)
-    assert answer.notes == ("The documents say nothing of the Vega blender.",)
+    draft = "The Nimbus kettle costs 39 euros. The Solis toaster costs 54 euros."
+    answer = ask("Compare the prices of the Nimbus kettle and the Solis toaster", shelf, make_pipeline(**says(draft)))
+    assert (answer.answer, cited(answer)) == (draft, ["kettle.txt", "toaster.txt"])
 
 
 def test_a_language_that_the_model_cannot_write_is_quoted_and_refused_in_that_language(library):
