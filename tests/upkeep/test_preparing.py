@@ -45,7 +45,7 @@ def test_a_copy_to_another_disk_is_whole_and_a_second_run_mends_it(run, tmp_path
         raise OSError("another disk")
 
     monkeypatch.setattr(os, "link", no_links)
-    only_the_embedder = "--backend remote --model alias --reranker none --reader none --judge none".split()
+    only_the_embedder = ["--backend=remote", "--model=alias", "--reranker=none", "--reader=none", "--judge=none"]
     for _ in range(2):
         _, (ready,) = run("prepare", "--to", tmp_path / "stick", "--english-only", *only_the_embedder)
         copy = tmp_path / ready["folder"] / "tokenizer.json"
