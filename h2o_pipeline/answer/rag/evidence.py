@@ -123,7 +123,8 @@ def _whole(passage: Passage, collection: Collection, wants_all: bool) -> list[Pa
     def joined(step: int) -> Iterator[Passage]:
         here = passage
         for _ in range(_MOST_JOINED):
-            if not (other := collection.neighbour(here, step)) or not _runs_on(*(here, other)[::step], wants_all):
+            other = collection.neighbour(here, step)
+            if not other or not (_runs_on(here, other, wants_all) if step > 0 else _runs_on(other, here, wants_all)):
                 return
             yield (here := replace(other, score=passage.score))
 

@@ -44,8 +44,8 @@ def displaces(claim: str, quotes: Sequence[str], evidence: str) -> bool:
     claimed, held = terms_of(claim), {term.exact for term in terms_of(evidence)}
     swapped, copied = set[int](), set[int]()
     for said in map(terms_of, quotes):
-        keys = ([term.exact for term in terms] for terms in (claimed, said))
-        steps = SequenceMatcher(None, *keys, autojunk=False).get_opcodes()
+        ours, theirs = ([term.exact for term in terms] for terms in (claimed, said))
+        steps = SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes()
         for at, (step, first, last, start, end) in enumerate(steps):
             around = sum(each[2] - each[1] for each in steps[max(0, at - 1) : at + 2] if each[0] == "equal")
             if step == "equal" and last - first > _LONG_RUN:
