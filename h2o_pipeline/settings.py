@@ -126,7 +126,8 @@ class AnswerSettings:
         "mixedbread-ai/mxbai-rerank-xsmall-v1", "model that chooses among the best hits: a hub name, a folder or none"
     )
     judge: str = _setting(
-        "cross-encoder/nli-deberta-v3-base", "NLI model that helps to check each sentence: a hub name, a folder or none"
+        "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
+        "NLI model that helps to check each sentence: a hub name, a folder or none",
     )
 
 
