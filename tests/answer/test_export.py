@@ -10,6 +10,8 @@ from h2o_pipeline.answer.model import Answer, Citation, Coverage, Grid, Sentence
 
 TIMINGS = Timings(0, None, 0)
 PIECES = [*"\\`*_[]()<>|~&#!-+=.:\n\t ", "1", "a", "<b>", "![x](y)", "&amp;", "```", "---", "\r"]
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
+AFTER_THE_ANSWER = ["table", "thead", "tr", "th", "tbody", "tr", "td", "h3", "ol", "li"]
 
 
 def test_a_spreadsheet_gets_no_formula_and_keeps_its_numbers():
@@ -27,14 +29,26 @@ def test_markdown_numbers_the_sources_and_marks_what_has_none():
     assert "Read 3 of 4" in page and "<li>lease.pdf, page 2: “The rent is 900 euros”</li>" in page
 
 
-@given(st.lists(st.sampled_from(PIECES), max_size=8).map("".join))
-def test_no_text_becomes_markup(text):
+def parsed(text, kind):
+    """The kinds of inline token, and the blocks but for paragraphs, of an export that has the text everywhere."""
     sentences = (Sentence(text, True, (Citation(text, None, text),)),)
-    answer = Answer(text, text, True, (), sentences, TIMINGS, notes=(text,), table=Grid(("x",), ((text,),)))
+    answer = Answer(text, text, True, (), sentences, TIMINGS, notes=(text,), table=Grid(("x",), ((text,),)), kind=kind)
     tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(to_markdown([answer]))
-    assert {child.type for token in tokens for child in token.children or ()} == {"text"}
     blocks = [token.tag for token in tokens if token.type != "inline" and token.nesting >= 0 and token.tag != "p"]
-    assert blocks == ["h2", "table", "thead", "tr", "th", "tbody", "tr", "td", "h3", "ol", "li"]
+    return {child.type for token in tokens for child in token.children or ()}, blocks
+
+
+@given(TEXTS)
+def test_no_text_becomes_markup(text):
+    assert parsed(text, "quoted") == ({"text"}, ["h2", *AFTER_THE_ANSWER])
+
+
+@given(TEXTS)
+def test_the_models_text_becomes_nothing_but_lists_and_code(text):
+    inline, (first, *blocks) = parsed(text, "written")
+    assert inline <= {"text", "code_inline"}
+    assert (first, blocks[-len(AFTER_THE_ANSWER) :]) == ("h2", AFTER_THE_ANSWER)
+    assert set(blocks[: -len(AFTER_THE_ANSWER)]) <= {"ul", "ol", "li", "code"}
 
 
 def test_a_written_answers_steps_and_code_stay_markdown():

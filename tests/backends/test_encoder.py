@@ -51,7 +51,7 @@ def test_hidden_states_stay_close_to_transformers(embedder):
     ("name", "head"),
     [
         (ENGLISH_RERANKER, "SequenceClassification"),
-        ("deepset/tinyroberta-squad2", "QuestionAnswering"),
+        pytest.param("deepset/tinyroberta-squad2", "QuestionAnswering", marks=pytest.mark.long),
         pytest.param(MULTILINGUAL_RERANKER, "SequenceClassification", marks=pytest.mark.long),
     ],
 )

@@ -44,6 +44,7 @@ def test_int8_logits_stay_close_to_transformers_in_the_prompt_and_after_it(token
     assert mean_kl(expected[length : length + STEPS], step(context, tokens[length : length + STEPS])) <= 0.01
 
 
+@pytest.mark.long
 def test_int4_stays_usable(tokens, expected):
     logits = feed(load(SMALL, backend="tuned", precision="int4").new_context(), tokens[:400])
     assert mean_kl(expected[:400], logits) < 0.35
@@ -122,7 +123,7 @@ def test_running_out_of_memory_is_a_clear_error_and_the_next_request_works(backe
         unlimited = resource.getrlimit(resource.RLIMIT_AS)
         resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 40_000_000, unlimited[1]))
         try:
-            pipe("word " * 3000, max_new_tokens=1)
+            pipe("word " * 3000, raw=True, max_new_tokens=1)  # it shares nothing with the first
         except OutOfMemoryError as error:
             print(error)
         resource.setrlimit(resource.RLIMIT_AS, unlimited)

@@ -165,7 +165,7 @@ def test_keywords_prefer_words_that_stand_together(collection):
     ],
 )
 def test_a_typo_is_corrected_from_the_collection_and_a_real_word_or_a_name_is_not(shelf, typed, searched):
-    assert shelf._respelt(typed) == searched
+    assert shelf.respelt(typed) == searched
 
 
 def test_one_page_of_a_long_report_does_not_fill_the_top(collection, tmp_path):

@@ -5,7 +5,7 @@ Nothing here says whether they back it: that is the check's job.
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -56,18 +56,24 @@ class Quote:
 
 def quotes_in(passages: Sequence[Passage]) -> list[Quote]:
     """Their sentences, or rows."""
-    return [
-        Quote(passage, *span)
-        for passage in passages
-        for span in (line_spans if passage.place.rows else sentence_spans)(passage.text)
-    ]
+    return [Quote(passage, *span) for passage in passages for span in _spans(passage)]
+
+
+def _spans(passage: Passage) -> Iterator[tuple[int, int]]:
+    """A passage that holds a table may have prose around it."""
+    text = passage.text
+    for start, end in line_spans(text) if passage.place.rows else [(0, len(text))]:
+        if passage.place.rows and " | " in text[start:end]:
+            yield start, end
+        else:
+            yield from ((start + first, start + last) for first, last in sentence_spans(text[start:end]))
 
 
 class Quotes:
     def __init__(self, passages: Sequence[Passage], collection: Collection) -> None:
         self._collection = collection
         self._all = quotes_in(passages)
-        self._keys = [keys_of(quote.text) for quote in self._all]
+        self._keys = [keys_of(quote.labelled) for quote in self._all]
         self._uses = Counter(key for keys in self._keys for key in keys)
 
     def behind(self, claim: str, question: str = "") -> list[Quote]:

@@ -31,7 +31,7 @@ class Brief:
         rules = _TASK["short_system" if strength_of(request.model) is Strength.SMALL else "system"]
         excerpts = [
             _TASK["excerpt"].format(source=source, text="\n\n".join(map(_text, passages)))
-            for source, passages in groupby(self.passages, _source)
+            for (source, _), passages in groupby(self.passages, _excerpt)
         ]
         question = _TASK["question"].format(question=self.question) if self.question else ""
         # The best excerpt goes last, nearest the question, where small models attend most.
@@ -47,8 +47,9 @@ class Brief:
         return replace(self, passages=prompt.passages, history=prompt.messages[1:-1], notes=prompt.notes)
 
 
-def _source(passage: Passage) -> str:
-    return passage.context or passage.document
+def _excerpt(passage: Passage) -> tuple[str, float]:
+    """The parts of a list that was joined have one score, and stay in their order."""
+    return passage.context or passage.document, passage.score
 
 
 def _text(passage: Passage) -> str:

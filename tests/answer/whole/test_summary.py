@@ -68,6 +68,13 @@ def test_a_written_sentence_is_kept_only_if_the_document_backs_it(collection, wr
     assert_quotes_are_exact(answer, collection)
 
 
+def test_a_point_that_gives_two_groups_the_figure_of_one_is_not_kept(library):
+    trial = library.collection("Trial", create=True)
+    trial.add_text("Adults lost 4 kg in the trial. Children lost 1 kg in the trial.", "trial.txt")
+    wrong = "Adults and children each lost 4 kg in the trial."
+    assert wrong not in summarize("", trial, Saying(lambda _: wrong), sentences=1).answer
+
+
 def test_a_quoted_sentence_that_says_it_brings_the_one_before(collection):
     answer = summarize(THE_LEASE, collection, Saying(lambda _: "Returned within 21 days of leaving"), sentences=1)
     assert answer.answer == f"- {LEASE.splitlines()[2]}"
