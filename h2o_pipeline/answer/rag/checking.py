@@ -32,7 +32,7 @@ Verdict = Literal["supported", "not_found", "contradicted", "gap", "courtesy"]
 
 _TASK = TASKS["check"]
 _GAP = re.compile(_TASK["gap"], re.IGNORECASE)
-_YES_OR_NO = re.compile(r"(yes|no)\b[,.;:!]", re.IGNORECASE)
+YES_OR_NO = re.compile(r"(yes|no)\b[,.;:!]", re.IGNORECASE)
 _SURE, _LIKELY, _UNLIKELY = 0.9, 0.5, 0.3  # probabilities
 _ALIKE = 2.0  # the reranker's log odds
 
@@ -61,6 +61,11 @@ def check(draft: str, brief: Brief, request: Request, is_letter: bool = False) -
     return [checked[claim] for claim in claims]
 
 
+def is_entailed(checked: Checked, judge: "Judge") -> bool:
+    """Stricter than supported, for which the language model's word may do."""
+    return checked.verdict == "supported" and judge.infer(_premise(checked.quotes), checked.claim.whole)[0] > _LIKELY
+
+
 def is_gap(sentence: str) -> bool:
     return bool(_GAP.search(sentence))
 
@@ -77,15 +82,15 @@ class _Checker:
             return Checked(claim, "gap")
         quotes = tuple(self._quotes.behind(claim.text, self._question))
         english = is_english(claim.whole, *(each.passage.text for each in quotes[:1]))
-        if not english and self._kind_of(claim) == "missing":
+        kind = self._kind_of(claim) if self._is_letter or not english else "fact"
+        if kind == "missing" and not english:
             return Checked(claim, "gap")
-        if not quotes or invented(claim.whole, self._evidence, self._question, self._is_known if english else None):
-            verdict: Verdict = "not_found"
-        else:
-            verdict = self._verdict(claim, quotes, is_first)
-        if verdict != "supported" and self._is_letter and self._kind_of(claim) == "courtesy":
+        # A greeting has names that no document holds. A sentence with a figure is checked, however polite it is.
+        if kind == "courtesy" and self._is_letter and not any(map(str.isdigit, claim.text)):
             return Checked(claim, "courtesy")
-        return Checked(claim, verdict, quotes)
+        if not quotes or invented(claim.whole, self._evidence, self._question, self._is_known if english else None):
+            return Checked(claim, "not_found", quotes)
+        return Checked(claim, self._verdict(claim, quotes, is_first), quotes)
 
     def _verdict(self, claim: Claim, quotes: Sequence[Quote], is_first: bool) -> Verdict:
         is_large, premise = self._strength is Strength.LARGE, _premise(quotes)
@@ -95,9 +100,11 @@ class _Checker:
             return "contradicted"
         judge = None if claim.is_code else judge_for(self._request.settings, claim.whole, premise)
         entailment, contradiction = self._inference(judge, premise, claim) if judge else (0.0, 0.0)
-        if contradiction > _LIKELY and not is_large:
-            # The judge also finds a contradiction in two sentences that have nothing to do with each other.
-            return "contradicted" if self._is_related(claim, premise, judge) else "not_found"
+        if judge and contradiction > _LIKELY and not is_large:
+            # The quote may be the wrong sentence of the right passage, so the judge reads that too.
+            entailment, contradiction = self._inference(judge, one_line(quotes[0].passage.text), claim)
+            if entailment <= _SURE:
+                return "contradicted" if contradiction > _LIKELY and self._clash(claim, quotes, judge) else "not_found"
         if is_first and judge and self._strength is Strength.SMALL and self._is_about_another(claim, premise, judge):
             return "not_found"
         if entailment > _SURE and not is_first:
@@ -112,18 +119,22 @@ class _Checker:
 
     def _inference(self, judge: "Judge", premise: str, claim: Claim) -> tuple[float, float]:
         """A leading "Yes" or "No" is a claim too: that the question, read as a statement, holds or does not."""
-        entailment, contradiction = judge.infer(premise, one_line(claim.whole))
-        if self._brief.question and (word := _YES_OR_NO.match(claim.whole)):
-            holds, fails = judge.infer(premise, self._brief.question)
-            if (fails if word[1].lower() == "yes" else holds) > _SURE:
+        if (question := self._brief.question.rstrip("? ")) and (word := YES_OR_NO.match(claim.whole)):
+            # The judge reads a bare question as neutral. It sees a denial best in one form, and agreement in the other.
+            if word[1].lower() == "yes":
+                is_wrong = judge.infer(premise, f"{question}? Yes.")[1] > _SURE
+            else:
+                is_wrong = judge.infer(premise, f"{question}.")[0] > _SURE
+            if is_wrong:
                 return 0.0, 1.0
-        return entailment, contradiction
+        return judge.infer(premise, one_line(claim.whole))
 
-    def _is_related(self, claim: Claim, premise: str, judge: "Judge | None") -> bool:
-        keys = keys_of(claim.text)
-        if self._strength is Strength.SMALL and judge and self._is_about_another(claim, premise, judge):
+    def _clash(self, claim: Claim, quotes: Sequence[Quote], judge: "Judge") -> bool:
+        """The judge also finds a contradiction in two sentences that have nothing to do with each other."""
+        if self._strength is Strength.SMALL and self._is_about_another(claim, _premise(quotes), judge):
             return False
-        return 2 * len(keys & keys_of(premise)) >= len(keys)
+        keys = keys_of(claim.text)
+        return any(2 * len(keys & keys_of(_premise([each]))) >= len(keys) for each in quotes)
 
     def _is_about_another(self, claim: Claim, premise: str, judge: "Judge") -> bool:
         """Whether the question has a word that no document has, where the quote has one that means something else.
@@ -132,7 +143,7 @@ class _Checker:
         """
         held = keys_of(self._evidence)
         absent = (term.written for term in terms_of(self._brief.question) if term.key not in held)
-        if _YES_OR_NO.match(claim.text) or all(map(self._is_known, absent)):
+        if YES_OR_NO.match(claim.text) or all(map(self._is_known, absent)):
             return False
         return judge.infer(premise, self._brief.question)[1] > _LIKELY
 

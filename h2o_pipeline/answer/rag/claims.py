@@ -10,6 +10,7 @@ from h2o_pipeline.documents.sentences import line_spans, sentence_spans
 CODE_BLOCK = re.compile(r"```[^\n`]*\n(?P<code>.*?)(?:\n?[ \t]*```|\Z)", re.DOTALL)
 CODE_SPAN = re.compile(r"`([^`\n]+)`")
 MARKER = re.compile(r"[ \t]*(?:[-*•]|\d{1,3}[.)]|\(?[a-z]\))[ \t]+")
+_LABEL = re.compile(r"(?:\w+\. )?[^\W\d]+ [\d.]+\.")
 _EMPHASIS = re.compile(
     rf"({CODE_BLOCK.pattern}|{CODE_SPAN.pattern})|\*\*(?P<bold>\w[^*\n]*)\*\*|^#{{1,6}} +", re.DOTALL | re.MULTILINE
 )
@@ -40,8 +41,8 @@ def claims_of(draft: str) -> list[Claim]:
     lead = ""
     for start, end, is_item in _spans(draft):
         text = draft[start:end]
-        if claims and not keys_of(claims[-1].text) and not is_item and draft[claims[-1].start : start].count("\n") == 0:
-            start = claims.pop().start  # a bare "Yes." is judged with its reason
+        if claims and _is_bare(claims[-1].text) and not is_item and "\n" not in draft[claims[-1].start : start]:
+            start = claims.pop().start
             text = draft[start:end]
         lead = lead if is_item else ""
         claims.append(Claim(text, start, lead))
@@ -51,6 +52,11 @@ def claims_of(draft: str) -> list[Claim]:
 
 def opens_a_list(text: str) -> bool:
     return text.endswith((":", "："))
+
+
+def _is_bare(text: str) -> bool:
+    """A "Yes." or a "Section 1." says nothing alone, and is judged with what follows."""
+    return not keys_of(text) or bool(_LABEL.fullmatch(text))
 
 
 def _spans(draft: str) -> Iterator[tuple[int, int, bool]]:

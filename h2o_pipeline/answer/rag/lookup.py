@@ -13,9 +13,10 @@ from h2o_pipeline.answer.model import Answer, Draft, Event, Evidence, Kind, Sent
 from h2o_pipeline.answer.rag import evidence
 from h2o_pipeline.answer.rag.checking import Checked, check, is_gap
 from h2o_pipeline.answer.rag.claims import plain
+from h2o_pipeline.answer.rag.dissent import dissent_from
 from h2o_pipeline.answer.rag.prompt import Brief
 from h2o_pipeline.answer.rag.queries import Asked
-from h2o_pipeline.answer.rag.quoting import best_quote, only_quotes, without_contradictions
+from h2o_pipeline.answer.rag.quoting import as_quotes, best_quote, only_quotes, without_contradictions
 from h2o_pipeline.answer.request import Request
 from h2o_pipeline.answer.tasks import TASKS
 from h2o_pipeline.answer.writing import write
@@ -24,7 +25,7 @@ from h2o_pipeline.documents.sentences import split_sentences
 from h2o_pipeline.library import Passage
 
 _TASK = TASKS["answer"]
-_SURE, _DOUBTFUL, _HOPELESS = 0.8, 0.5, 0.1  # how likely the model finds it that the evidence answers the question
+_SURE, _DOUBTFUL, _HOPELESS = 0.8, 0.5, 0.01  # how likely the model finds it that the evidence answers the question
 _UNLIKE = 0.25  # cosine
 _INSTRUCTIONS: dict[Intent, str] = {"draft": _TASK["letter"], "steps": _TASK["steps"]}
 
@@ -106,6 +107,10 @@ class _LookUp:
         self._names_a_gap = any(each.verdict == "gap" for each in checked)
         if is_doubtful and checked and checked[0].verdict != "supported":
             return None
+        if checked and (other := dissent_from(checked[0], self._brief, request)):
+            quotes = as_quotes(checked[0])
+            text = f"{other.claim.text}\n\n{_TASK['also']} {' '.join(each.text for each in quotes)}"
+            return self._answer(text, [other.sentence, *quotes], "written", [_TASK["divided"]])
         return self._standing(draft, checked, (*written[1], *([_TASK["doubt"]] if is_doubtful else [])))
 
     def _standing(self, draft: str, checked: Sequence[Checked], notes: Sequence[str]) -> Answer | None:

@@ -18,7 +18,7 @@ def without_contradictions(draft: str, checked: Sequence[Checked]) -> tuple[str,
     for each in checked:
         text, end = text + draft[end : each.claim.start], each.claim.start + len(each.claim.text)
         if each.verdict == "contradicted":
-            sentences += (quotes := [_quoted(quote, "“{}”") for quote in each.quotes])
+            sentences += (quotes := as_quotes(each))
             text += " ".join(quote.text for quote in quotes)
         else:
             sentences += [each.sentence] if each.verdict in ("supported", "not_found") else []
@@ -26,9 +26,13 @@ def without_contradictions(draft: str, checked: Sequence[Checked]) -> tuple[str,
     return text + draft[end:], sentences
 
 
+def as_quotes(checked: Checked) -> list[Sentence]:
+    return [_quoted(quote, "“{}”") for quote in checked.quotes]
+
+
 def only_quotes(checked: Sequence[Checked]) -> list[Sentence]:
-    quotes = (quote for each in checked if each.verdict == "contradicted" for quote in each.quotes)
-    return list(dict.fromkeys(map(_quoted, quotes)))
+    """Those that contradict the first claim. A later one may have strayed from the question, and its quotes with it."""
+    return [_quoted(quote) for each in checked[:1] if each.verdict == "contradicted" for quote in each.quotes]
 
 
 def best_quote(question: str, passages: Sequence[Passage], collection: Collection) -> Sentence | None:

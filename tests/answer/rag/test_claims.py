@@ -18,6 +18,13 @@ def test_claims_are_exact_in_order_and_leave_no_word_unchecked(draft):
     assert not any(map(str.isalnum, MARKER.sub("", " ".join([*between, draft[end:]]))))
 
 
+def test_a_clauses_number_is_judged_with_what_follows_it():
+    assert [claim.text for claim in claims_of("No. Section 1. Limits forbids it. Ask first.")] == [
+        "No. Section 1. Limits forbids it.",
+        "Ask first.",
+    ]
+
+
 def test_items_and_code_are_claims_that_go_on_from_their_lead():
     draft = "Do this:\n1. Open it. Wait.\n2. Run:\n```sh\nmake all. Now\n```\nThat is all."
     assert [(claim.text, claim.lead) for claim in claims_of(draft)] == [
