@@ -22,7 +22,7 @@ def test_the_evidence_comes_first_then_the_draft_then_the_cited_answer(library):
     evidence, *drafts, answer = stream_answer(QUESTION, library.collection(), make_pipeline())
     assert (type(evidence), {type(draft) for draft in drafts}, type(answer)) == (Evidence, {Draft}, Answer)
     assert "".join(draft.text for draft in drafts).strip() == answer.answer
-    assert answer.found and [each.text for each in answer.passages] == [each.text for each in evidence.passages]
+    assert answer.found and answer.passages[0].text == evidence.passages[0].text
     assert answer.sentences[0].citations[0].document == "lighthouse.txt"
 
 

@@ -90,7 +90,17 @@ class _Checker:
             return Checked(claim, "courtesy")
         if not quotes or invented(claim.whole, self._evidence, self._question, self._is_known if english else None):
             return Checked(claim, "not_found", quotes)
-        return Checked(claim, self._verdict(claim, quotes, is_first), quotes)
+        verdict = self._verdict(claim, quotes, is_first)
+        others = self._next_nearest(claim, quotes) if verdict == "not_found" else ()
+        if others and self._verdict(claim, others, is_first) == "supported":
+            return Checked(claim, "supported", others)
+        return Checked(claim, verdict, quotes)
+
+    def _next_nearest(self, claim: Claim, tried: Sequence[Quote]) -> tuple[Quote, ...]:
+        """The nearest quote may be the wrong sentence. Others get a turn only if the judge is sure of them."""
+        others = tuple(self._quotes.behind(claim.text, self._question, besides=tried))
+        judge = judge_for(self._request.settings, claim.whole, _premise(others)) if others else None
+        return others if judge and judge.infer(_premise(others), one_line(claim.whole))[0] > _SURE else ()
 
     def _verdict(self, claim: Claim, quotes: Sequence[Quote], is_first: bool) -> Verdict:
         is_large, premise = self._strength is Strength.LARGE, _premise(quotes)
@@ -101,10 +111,7 @@ class _Checker:
         judge = None if claim.is_code else judge_for(self._request.settings, claim.whole, premise)
         entailment, contradiction = self._inference(judge, premise, claim) if judge else (0.0, 0.0)
         if judge and contradiction > _LIKELY and not is_large:
-            # The quote may be the wrong sentence of the right passage, so the judge reads that too.
-            entailment, contradiction = self._inference(judge, one_line(quotes[0].passage.text), claim)
-            if entailment <= _SURE:
-                return "contradicted" if contradiction > _LIKELY and self._clash(claim, quotes, judge) else "not_found"
+            return "contradicted" if self._clash(claim, quotes, judge) else "not_found"
         if is_first and judge and self._strength is Strength.SMALL and self._is_about_another(claim, premise, judge):
             return "not_found"
         if entailment > _SURE and not is_first:
@@ -130,11 +137,14 @@ class _Checker:
         return judge.infer(premise, one_line(claim.whole))
 
     def _clash(self, claim: Claim, quotes: Sequence[Quote], judge: "Judge") -> bool:
-        """The judge also finds a contradiction in two sentences that have nothing to do with each other."""
+        """The judge also finds contradictions between unrelated sentences, and with one that is out of its context."""
+        keys = keys_of(claim.text)
+        if not any(2 * len(keys & keys_of(_premise([each]))) >= len(keys) for each in quotes):
+            return False
         if self._strength is Strength.SMALL and self._is_about_another(claim, _premise(quotes), judge):
             return False
-        keys = keys_of(claim.text)
-        return any(2 * len(keys & keys_of(_premise([each]))) >= len(keys) for each in quotes)
+        passage = quotes[0].passage
+        return bool(passage.place.rows) or self._inference(judge, one_line(passage.text), claim)[1] > _LIKELY
 
     def _is_about_another(self, claim: Claim, premise: str, judge: "Judge") -> bool:
         """Whether the question has a word that no document has, where the quote has one that means something else.

@@ -5,7 +5,7 @@ Nothing here says whether they back it: that is the check's job.
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -53,6 +53,9 @@ class Quote:
         before = split_sentences(self.passage.text[: self.start]) if MARKER.match(self.text) else []
         return " ".join([*[each for each in before if opens_a_list(each)][-1:], self.labelled])
 
+    def lies_in(self, other: "Quote") -> bool:
+        return self.passage is other.passage and other.start <= self.start < other.end
+
 
 def quotes_in(passages: Sequence[Passage]) -> list[Quote]:
     """Their sentences, or rows."""
@@ -76,9 +79,10 @@ class Quotes:
         self._keys = [keys_of(quote.labelled) for quote in self._all]
         self._uses = Counter(key for keys in self._keys for key in keys)
 
-    def behind(self, claim: str, question: str = "") -> list[Quote]:
+    def behind(self, claim: str, question: str = "", besides: Sequence[Quote] = ()) -> list[Quote]:
         """The nearest one, and others for whatever much of the claim is left. Neighbours are joined."""
-        if not self._all:
+        is_out = np.array([any(quote.lies_in(other) for other in besides) for quote in self._all])
+        if is_out.all():
             return []
         asked, meaning = keys_of(question), self._meaning(claim)
         left = {
@@ -88,13 +92,20 @@ class Quotes:
         whole, chosen = sum(left.values()) or 1.0, list[int]()
         while len(chosen) < _MOST_QUOTES:
             shares = np.array([sum(left.get(key, 0.0) for key in keys) for keys in self._keys]) / whole
-            best = int((shares + meaning * (shares > 0 if chosen else 1)).argmax())
+            best = int(np.where(is_out, -np.inf, shares + meaning * (shares > 0 if chosen else 1)).argmax())
             has_a_figure = any(key[0].isdigit() and key not in asked for key in self._keys[best] & left.keys())
             if chosen and shares[best] < _WORTH_A_QUOTE and not has_a_figure:
                 break
             chosen.append(best)
             left = {key: weight for key, weight in left.items() if key not in self._keys[best]}
-        return self._joined(sorted(chosen))
+        return self._joined(sorted(self._without_stray_rows(chosen, keys_of(claim))))
+
+    def _without_stray_rows(self, chosen: Sequence[int], claimed: Set[str]) -> list[int]:
+        """Beside the row that a claim names, another that only has its figure would seem to back a mix of the two."""
+        rows = [at for at in chosen if self._all[at].passage.place.rows]
+        own = {at: (self._keys[at] & claimed).difference(*(self._keys[o] for o in rows if o != at)) for at in rows}
+        stray = [at for at in rows if all(key[0].isdigit() for key in own[at])]
+        return [at for at in chosen if at not in stray or stray == rows]
 
     def _meaning(self, claim: str) -> np.ndarray:
         texts = [quote.text for quote in self._all]

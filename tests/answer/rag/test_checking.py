@@ -88,6 +88,20 @@ def test_a_leading_yes_or_no_is_a_claim(checked, draft, verdict):
     assert [each.verdict for each in checked(draft, "Are dogs allowed on the stairs?")] == [verdict]
 
 
+def test_a_quote_that_was_tried_gives_way_to_the_next_nearest(collection):
+    quotes = Quotes(PASSAGES[:2], collection)
+    first = quotes.behind("Tom Reed built the lighthouse.")
+    second = quotes.behind("Tom Reed built the lighthouse.", besides=first)
+    assert second and not {each.text for each in first} & {each.text for each in second}
+    assert Quotes(PASSAGES[1:2], collection).behind("The bakery opened.", besides=quotes.behind("bakery")) == []
+
+
+def test_prose_beside_a_table_is_quoted_by_its_sentences(collection):
+    text = "Adults pay on board. Children ride free.\n\nStop | Time\nPier | noon"
+    (quote,) = Quotes([Passage("a.md", text, 1.0, Place(rows=(2, 2)))], collection).behind("Children ride free.")
+    assert quote.text == "Children ride free."
+
+
 def test_code_that_is_copied_is_supported_and_so_is_its_lead(checked):
     for command, verdict in [("beacon start --now", "supported"), ("beacon stop", "not_found")]:
         assert [each.verdict for each in checked(f"Run this:\n```\n{command}\n```")] == [verdict, verdict]
