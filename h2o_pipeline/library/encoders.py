@@ -11,7 +11,7 @@ from tokenizers import Encoding, Tokenizer
 
 from h2o_pipeline import hub
 from h2o_pipeline.encoder_settings import encoder_settings
-from h2o_pipeline.errors import H2OError, ModelError, first_line
+from h2o_pipeline.errors import H2OError, ModelError, UnsupportedModelError, first_line
 from h2o_pipeline.library.torch_encoder import LOADING, TorchEncoder
 from h2o_pipeline.progress import log
 
@@ -39,7 +39,8 @@ def load_encoder(name: str, folder: Path, head: str = "") -> Encoder:
             except (H2OError, OSError) as error:
                 if settings.encoder_backend == "tuned":
                     raise
-                log.info("%s runs on torch, which is slower: %s", name, error)
+                if not isinstance(error, UnsupportedModelError):  # no fault, and nothing that a user can mend
+                    log.info("%s runs on torch, which is slower: %s", name, error)
     return TorchEncoder(folder, head)
 
 
