@@ -65,8 +65,11 @@ def quotes_in(passages: Sequence[Passage]) -> list[Quote]:
 def _spans(passage: Passage) -> Iterator[tuple[int, int]]:
     """A passage that holds a table may have prose around it."""
     text = passage.text
-    for start, end in line_spans(text) if passage.place.rows else [(0, len(text))]:
-        if passage.place.rows and " | " in text[start:end]:
+    if not passage.place.rows:
+        yield from sentence_spans(text)
+        return
+    for start, end in line_spans(text):
+        if " | " in text[start:end]:
             yield start, end
         else:
             yield from ((start + first, start + last) for first, last in sentence_spans(text[start:end]))
