@@ -44,13 +44,16 @@ def _ask(arguments: argparse.Namespace, settings: Settings) -> int:
 
 def _follow(events: Iterable["Event"], show: bool) -> tuple["Answer", str]:
     """Only a terminal sees the draft. A file or a program gets the checked answer alone."""
-    from h2o_pipeline.answer import Answer, Draft, Step
+    from h2o_pipeline.answer import Answer, Draft, Evidence, Step
 
     draft = ""
     for event in events:
         if isinstance(event, Draft) and show:
             print(event.text, end="", flush=True)
             draft += event.text
+        elif isinstance(event, Evidence) and draft:  # another draft follows
+            print("\n")
+            draft = ""
         elif isinstance(event, Step) and not draft:
             log.info("%s: %d of %d", event.doing, event.done, event.total)
     assert isinstance(event, Answer)

@@ -74,7 +74,7 @@ class _Checker:
     def __init__(self, brief: Brief, request: Request, is_letter: bool) -> None:
         self._brief, self._request, self._is_letter = brief, request, is_letter
         self._strength, self._quotes = strength_of(request.model), Quotes(brief.passages, request.collection)
-        self._evidence = "\n".join(f"{each.document}\n{each.searchable_text}" for each in brief.passages)
+        self._evidence = brief.evidence
         self._question = " ".join([*(str(each["content"]) for each in brief.history[:1]), brief.question]).strip()
 
     def checked(self, claim: Claim, is_first: bool) -> Checked:

@@ -4,8 +4,6 @@ A model of a few billion weights may take its answer from a true sentence about 
 words. Given only the best passage it errs too, but then it seldom writes what that passage entails.
 """
 
-from dataclasses import replace
-
 from h2o_pipeline.answer.deciding import Strength, chances, strength_of
 from h2o_pipeline.answer.helpers import judge_for
 from h2o_pipeline.answer.rag.checking import YES_OR_NO, Checked, check, is_entailed
@@ -24,7 +22,7 @@ def dissent_from(first: Checked, brief: Brief, request: Request) -> Checked | No
     model, word = request.model, YES_OR_NO.match(first.claim.text)
     if not word or first.verdict != "supported" or strength_of(model) is not Strength.MEDIUM:
         return None
-    alone = replace(brief, passages=tuple(each for each in brief.passages if each.score == brief.passages[0].score))
+    alone = brief.best_alone()
     judge = judge_for(request.settings, first.claim.text, alone.passages[0].text)
     if not judge or any(quote.passage in alone.passages for quote in first.quotes):
         return None

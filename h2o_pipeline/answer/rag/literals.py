@@ -22,6 +22,12 @@ def invented(claim: str, evidence: str, question: str, is_known: Callable[[str],
     The asker's own values may be repeated, but not an option, nor a name that `is_known` finds in no document. Without
     `is_known`, names are not checked: they are spelt differently in another language, and some capitalise every noun.
     """
+    prose = _OPTION.sub(" ", CODE_SPAN.sub(" ", CODE_BLOCK.sub(" ", claim)))
+    return [*invented_commands(claim, evidence, question), *_numbers_and_names(prose, evidence, question, is_known)]
+
+
+def invented_commands(claim: str, evidence: str, question: str) -> list[str]:
+    """Its options, arguments and subcommands that the evidence lacks."""
     code = [block["code"] for block in CODE_BLOCK.finditer(claim)]
     claim = CODE_BLOCK.sub(" ", claim)
     code += CODE_SPAN.findall(claim)
@@ -32,7 +38,6 @@ def invented(claim: str, evidence: str, question: str, is_known: Callable[[str],
         *(option for option in _OPTION.findall(f"{prose} {commands}") if option not in options),
         *(word for word in arguments if word.casefold() not in words and not word[0].isdigit()),
         *_subcommands_not_shown(commands, evidence, question),
-        *_numbers_and_names(_OPTION.sub(" ", prose), evidence, question, is_known),
     ]
 
 

@@ -14,6 +14,7 @@ from h2o_pipeline.answer.rag import evidence
 from h2o_pipeline.answer.rag.checking import Checked, check, is_gap
 from h2o_pipeline.answer.rag.claims import plain
 from h2o_pipeline.answer.rag.dissent import dissent_from
+from h2o_pipeline.answer.rag.literals import invented_commands
 from h2o_pipeline.answer.rag.prompt import Brief
 from h2o_pipeline.answer.rag.queries import Asked
 from h2o_pipeline.answer.rag.quoting import as_quotes, best_quote, only_quotes, without_contradictions
@@ -22,6 +23,7 @@ from h2o_pipeline.answer.tasks import TASKS
 from h2o_pipeline.answer.writing import write
 from h2o_pipeline.documents.language import language_of
 from h2o_pipeline.documents.sentences import split_sentences
+from h2o_pipeline.generation.text_model import Message
 from h2o_pipeline.library import Passage
 
 _TASK = TASKS["answer"]
@@ -30,6 +32,7 @@ _UNLIKE = 0.25  # cosine
 _INSTRUCTIONS: dict[Intent, str] = {"draft": _TASK["letter"], "steps": _TASK["steps"]}
 
 Events = Generator[Event, None, None]
+Written = tuple[str, tuple[str, ...]]  # a draft, and the notes that go with it
 
 
 def look_up(request: Request, asked: Asked, hits: Sequence[Passage], intent: Intent) -> Events:
@@ -97,21 +100,35 @@ class _LookUp:
     def _written(self, sureness: float) -> Generator[Event, None, Answer | None]:
         """None if nothing of the draft stands."""
         request, is_doubtful = self._request, sureness < _DOUBTFUL
-        drafts = write(
-            self._brief.messages(self._instruction(), request), request.model, request.settings, request.clock
-        )
+        messages = self._brief.messages(self._instruction(), request)
+        drafts = write(messages, request.model, request.settings, request.clock)
         if not (written := (yield from _unless_it_gives_up(drafts, is_doubtful))):
             return None
+        written = (yield from self._with_real_commands(messages, written[0])) or written
         draft = plain(written[0])
         checked = check(draft, self._brief, request, is_letter=self._intent == "draft")
         self._names_a_gap = any(each.verdict == "gap" for each in checked)
         if is_doubtful and checked and checked[0].verdict != "supported":
             return None
+        doubt = [_TASK["doubt"]] if is_doubtful else []
         if checked and (other := dissent_from(checked[0], self._brief, request)):
             quotes = as_quotes(checked[0])
             text = f"{other.claim.text}\n\n{_TASK['also']} {' '.join(each.text for each in quotes)}"
-            return self._answer(text, [other.sentence, *quotes], "written", [_TASK["divided"]])
-        return self._standing(draft, checked, (*written[1], *([_TASK["doubt"]] if is_doubtful else [])))
+            return self._answer(text, [other.sentence, *quotes], "written", [*doubt, _TASK["divided"]])
+        return self._standing(draft, checked, (*written[1], *doubt))
+
+    def _with_real_commands(self, messages: Sequence[Message], draft: str) -> Generator[Event, None, Written | None]:
+        """A second draft, if the first makes up a command and the second does not."""
+        request, brief = self._request, self._brief
+        if self._is_small or not (wrong := invented_commands(draft, brief.evidence, brief.question)):
+            return None
+        correction = _TASK["correct"].format(", ".join(f"`{each}`" for each in dict.fromkeys(wrong)))
+        messages = [*messages, {"role": "assistant", "content": draft}, {"role": "user", "content": correction}]
+        if request.model.count_tokens(messages) > request.model.input_budget(request.settings.max_new_tokens):
+            return None
+        yield Evidence(brief.passages)  # the page starts its draft afresh
+        written = yield from write(messages, request.model, request.settings, request.clock)
+        return None if invented_commands(written[0], brief.evidence, brief.question) else written
 
     def _standing(self, draft: str, checked: Sequence[Checked], notes: Sequence[str]) -> Answer | None:
         verdicts = {each.verdict for each in checked}
@@ -136,8 +153,8 @@ def _is_off_topic(hits: Sequence[Passage]) -> bool:
 
 
 def _unless_it_gives_up(
-    drafts: Generator[Draft, None, tuple[str, tuple[str, ...]]], is_doubtful: bool
-) -> Generator[Draft, None, tuple[str, tuple[str, ...]] | None]:
+    drafts: Generator[Draft, None, Written], is_doubtful: bool
+) -> Generator[Draft, None, Written | None]:
     """In doubt, a model that starts with what the documents lack goes on to say what else they hold. It is stopped."""
     text = ""
     try:
@@ -148,7 +165,7 @@ def _unless_it_gives_up(
                 return None
             yield draft
     except StopIteration as end:
-        written: tuple[str, tuple[str, ...]] = end.value
+        written: Written = end.value
         return written
     finally:
         drafts.close()

@@ -27,6 +27,13 @@ class Brief:
     history: Sequence[Message] = ()  # the last turn, if the question cannot be understood without it
     notes: tuple[str, ...] = ()  # what did not fit
 
+    @property
+    def evidence(self) -> str:
+        return "\n".join(f"{each.document}\n{each.searchable_text}" for each in self.passages)
+
+    def best_alone(self) -> "Brief":
+        return replace(self, passages=tuple(next(groupby(self.passages, _excerpt))[1]))
+
     def messages(self, instruction: str, request: Request) -> list[Message]:
         rules = _TASK["short_system" if strength_of(request.model) is Strength.SMALL else "system"]
         excerpts = [
