@@ -95,7 +95,7 @@ class _LookUp:
         task = "" if self._is_small else _INSTRUCTIONS.get(self._intent, _TASK["write"])
         if (self._language, self._theirs or "en") == ("en", "en"):
             return str(task)
-        return f"{task} {_TASK['language'].format(TASKS['languages'].get(self._language, _TASK['same_language']))}"
+        return f"{task} {_TASK['answer_in'].get(self._language, _TASK['same_language'])}"
 
     def _written(self, sureness: float) -> Generator[Event, None, Answer | None]:
         """None if nothing of the draft stands."""
