@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Literal
 from h2o_pipeline.answer.deciding import Strength, chances, fits, strength_of
 from h2o_pipeline.answer.helpers import is_english, judge_for
 from h2o_pipeline.answer.model import Sentence
-from h2o_pipeline.answer.rag.citations import Quote, Quotes
-from h2o_pipeline.answer.rag.claims import CODE_BLOCK, Claim, claims_of, opens_a_list
+from h2o_pipeline.answer.rag.citations import Quote, Quotes, copied_from
+from h2o_pipeline.answer.rag.claims import CODE_BLOCK, Claim, claims_of, is_gap, opens_a_list
 from h2o_pipeline.answer.rag.literals import displaces, invented
 from h2o_pipeline.answer.rag.prompt import Brief
 from h2o_pipeline.answer.request import Request
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 Verdict = Literal["supported", "not_found", "contradicted", "gap", "courtesy"]
 
 _TASK = TASKS["check"]
-_GAP = re.compile(_TASK["gap"], re.IGNORECASE)
 YES_OR_NO = re.compile(r"(yes|no)\b[,.;:!]", re.IGNORECASE)
 _SURE, _LIKELY, _UNLIKELY = 0.9, 0.5, 0.3  # probabilities
 _ALIKE = 2.0  # the reranker's log odds
@@ -66,10 +65,6 @@ def is_entailed(checked: Checked, judge: "Judge") -> bool:
     return checked.verdict == "supported" and judge.infer(_premise(checked.quotes), checked.claim.whole)[0] > _LIKELY
 
 
-def is_gap(sentence: str) -> bool:
-    return bool(_GAP.search(sentence))
-
-
 class _Checker:
     def __init__(self, brief: Brief, request: Request, is_letter: bool) -> None:
         self._brief, self._request, self._is_letter = brief, request, is_letter
@@ -80,6 +75,8 @@ class _Checker:
     def checked(self, claim: Claim, is_first: bool) -> Checked:
         if not claim.is_code and is_gap(claim.text):
             return Checked(claim, "gap")
+        if (block := CODE_BLOCK.match(claim.text)) and (source := copied_from(block["code"], self._brief.passages)):
+            return Checked(claim, "supported", (source,))
         quotes = tuple(self._quotes.behind(claim.text, self._question))
         english = is_english(claim.whole, *(each.passage.text for each in quotes[:1]))
         kind = self._kind_of(claim) if self._is_letter or not english else "fact"
@@ -104,8 +101,6 @@ class _Checker:
 
     def _verdict(self, claim: Claim, quotes: Sequence[Quote], is_first: bool) -> Verdict:
         is_large, premise = self._strength is Strength.LARGE, _premise(quotes)
-        if (block := CODE_BLOCK.match(claim.text)) and one_line(block["code"]) in one_line(self._evidence):
-            return "supported"
         if not is_large and displaces(claim.text, [each.text for each in quotes], self._evidence):
             return "contradicted"
         judge = None if claim.is_code else judge_for(self._request.settings, claim.whole, premise)

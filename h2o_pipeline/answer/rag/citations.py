@@ -4,6 +4,7 @@ Nothing here says whether they back it: that is the check's job.
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
@@ -60,6 +61,13 @@ class Quote:
 def quotes_in(passages: Sequence[Passage]) -> list[Quote]:
     """Their sentences, or rows."""
     return [Quote(passage, *span) for passage in passages for span in _spans(passage)]
+
+
+def copied_from(code: str, passages: Sequence[Passage]) -> Quote | None:
+    """Where the code stands word for word, however it is spaced."""
+    words = re.compile(r"(?<![\w-])" + r"\s+".join(map(re.escape, code.split())) + r"(?![\w-])")
+    found = (Quote(passage, *match.span()) for passage in passages if (match := words.search(passage.text)))
+    return next(found, None) if code.strip() else None
 
 
 def _spans(passage: Passage) -> Iterator[tuple[int, int]]:

@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from h2o_pipeline.answer.tasks import TASKS
 from h2o_pipeline.answer.terms import keys_of
 from h2o_pipeline.documents.sentences import line_spans, sentence_spans
 
 CODE_BLOCK = re.compile(r"```[^\n`]*\n(?P<code>.*?)(?:\n?[ \t]*```|\Z)", re.DOTALL)
 CODE_SPAN = re.compile(r"`([^`\n]+)`")
 MARKER = re.compile(r"[ \t]*(?:[-*•]|\d{1,3}[.)]|\(?[a-z]\))[ \t]+")
+_GAP, _TURN = (re.compile(TASKS["check"][name], re.IGNORECASE) for name in ("gap", "turn"))
 _LABEL = re.compile(r"(?:\w+\. )?[^\W\d]+ [\d.]+\.")
 _EMPHASIS = re.compile(
     rf"({CODE_BLOCK.pattern}|{CODE_SPAN.pattern})|\*\*(?P<bold>\w[^*\n]*)\*\*|^#{{1,6}} +", re.DOTALL | re.MULTILINE
@@ -50,6 +52,11 @@ def claims_of(draft: str) -> list[Claim]:
     return claims
 
 
+def is_gap(sentence: str) -> bool:
+    """Whether it says what the documents lack."""
+    return bool(_GAP.search(sentence))
+
+
 def opens_a_list(text: str) -> bool:
     return text.endswith((":", "："))
 
@@ -68,7 +75,15 @@ def _spans(draft: str) -> Iterator[tuple[int, int, bool]]:
             start = marker.end() if marker else at + first
             for low, high in sentence_spans(draft[start : at + last]):
                 if any(map(str.isalnum, draft[start + low : start + high])):
-                    yield start + low, start + high, bool(marker)
+                    yield from ((*span, bool(marker)) for span in _halves(draft, start + low, start + high))
         if block:
             yield *block.span(), True
             at = block.end()
+
+
+def _halves(draft: str, start: int, end: int) -> list[tuple[int, int]]:
+    """A sentence that both states something and names a gap is cut in two, so that what it states is checked."""
+    for turn in _TURN.finditer(draft, start, end):
+        if is_gap(draft[start : turn.start()]) != is_gap(draft[turn.end() : end]):
+            return [(start, turn.start() + 1), (turn.end(), end)]
+    return [(start, end)]

@@ -11,13 +11,19 @@ from h2o_pipeline.answer.instructions import is_instruction, without_instruction
 from h2o_pipeline.answer.intents import Intent
 from h2o_pipeline.answer.model import Answer, Draft, Event, Evidence, Kind, Sentence, Step
 from h2o_pipeline.answer.rag import evidence
-from h2o_pipeline.answer.rag.checking import Checked, check, is_gap
-from h2o_pipeline.answer.rag.claims import plain
+from h2o_pipeline.answer.rag.checking import Checked, check
+from h2o_pipeline.answer.rag.claims import is_gap, plain
 from h2o_pipeline.answer.rag.dissent import dissent_from
 from h2o_pipeline.answer.rag.literals import invented_commands
 from h2o_pipeline.answer.rag.prompt import Brief
 from h2o_pipeline.answer.rag.queries import Asked
-from h2o_pipeline.answer.rag.quoting import as_quotes, best_quote, only_quotes, without_contradictions
+from h2o_pipeline.answer.rag.quoting import (
+    as_quotes,
+    best_quote,
+    only_quotes,
+    with_their_layout,
+    without_contradictions,
+)
 from h2o_pipeline.answer.request import Request
 from h2o_pipeline.answer.tasks import TASKS
 from h2o_pipeline.answer.writing import write
@@ -29,7 +35,7 @@ from h2o_pipeline.library import Passage
 _TASK = TASKS["answer"]
 _SURE, _DOUBTFUL, _HOPELESS = 0.8, 0.5, 0.01  # how likely the model finds it that the evidence answers the question
 _UNLIKE = 0.25  # cosine
-_INSTRUCTIONS: dict[Intent, str] = {"draft": _TASK["letter"], "steps": _TASK["steps"]}
+_INSTRUCTIONS: dict[Intent, str] = {"draft": _TASK["letter"], "steps": _TASK["steps"], "compare": _TASK["parts"]}
 
 Events = Generator[Event, None, None]
 Written = tuple[str, tuple[str, ...]]  # a draft, and the notes that go with it
@@ -105,7 +111,7 @@ class _LookUp:
         if not (written := (yield from _unless_it_gives_up(drafts, is_doubtful))):
             return None
         written = (yield from self._with_real_commands(messages, written[0])) or written
-        draft = plain(written[0])
+        draft = with_their_layout(plain(written[0]), self._brief.passages)
         checked = check(draft, self._brief, request, is_letter=self._intent == "draft")
         self._names_a_gap = any(each.verdict == "gap" for each in checked)
         if is_doubtful and checked and checked[0].verdict != "supported":

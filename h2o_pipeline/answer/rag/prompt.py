@@ -4,7 +4,6 @@ Every prompt about them starts alike and ends with its own instruction. So the m
 deciding, writing and checking all go on from its cache.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -37,7 +36,7 @@ class Brief:
     def messages(self, instruction: str, request: Request) -> list[Message]:
         rules = _TASK["short_system" if strength_of(request.model) is Strength.SMALL else "system"]
         excerpts = [
-            _TASK["excerpt"].format(source=source, text="\n\n".join(map(_text, passages)))
+            _TASK["excerpt"].format(source=source, text="\n\n".join(as_reported(each.text) for each in passages))
             for (source, _), passages in groupby(self.passages, _excerpt)
         ]
         question = _TASK["question"].format(question=self.question) if self.question else ""
@@ -57,8 +56,3 @@ class Brief:
 def _excerpt(passage: Passage) -> tuple[str, float]:
     """The parts of a list that was joined have one score, and stay in their order."""
     return passage.context or passage.document, passage.score
-
-
-def _text(passage: Passage) -> str:
-    """Indentation is many tokens, and outside code it says nothing."""
-    return as_reported(re.sub(r"(?<=\S)[ \t]{2,}|(?<=\n)[ \t]{5,}", " ", passage.text))

@@ -1,15 +1,37 @@
 """Lets the documents' own sentences stand where the model's cannot."""
 
+import re
 from collections.abc import Sequence
+from textwrap import dedent, indent
 
 from h2o_pipeline.answer.model import Sentence
 from h2o_pipeline.answer.rag.checking import Checked
-from h2o_pipeline.answer.rag.citations import Quote, quotes_in
+from h2o_pipeline.answer.rag.citations import Quote, copied_from, quotes_in
+from h2o_pipeline.answer.rag.claims import CODE_BLOCK
 from h2o_pipeline.library import Collection, Passage
 from h2o_pipeline.phrases import one_line
 
 _ON_TOPIC = -2.5  # the reranker's log odds
 _BEHIND = 4  # log odds that a sentence loses for each point of search score by which its passage trails
+
+
+def with_their_layout(draft: str, passages: Sequence[Passage]) -> str:
+    """Copied code gets the document's indentation back. A model shifts lines, which breaks YAML or Python."""
+
+    def restored(block: re.Match[str]) -> str:
+        code, source = block["code"], copied_from(block["code"], passages)
+        if not source or "\n" not in source.text or source.text.count("\n") != code.strip().count("\n"):
+            return block[0]
+        theirs = dedent(_margin(source.passage.text, source.start) + source.text)
+        return block[0].replace(code, indent(theirs, _margin(draft, block.start())), 1)
+
+    return CODE_BLOCK.sub(restored, draft)
+
+
+def _margin(text: str, at: int) -> str:
+    """The white space with which the line of this place starts."""
+    line = text[:at].rpartition("\n")[2]
+    return line.removesuffix(line.lstrip())
 
 
 def without_contradictions(draft: str, checked: Sequence[Checked]) -> tuple[str, list[Sentence]]:

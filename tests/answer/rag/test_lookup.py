@@ -77,6 +77,29 @@ def test_each_sentence_gets_its_own_quote_or_is_marked(shelf):
     assert [each.citations[0].quote for each in answer.sentences[:2]] == [BUILT, "Its lamp can be seen for 18 miles."]
 
 
+@pytest.mark.parametrize(
+    ("draft", "stated"),
+    [
+        ("It was built in 1871, but the excerpts do not say what it cost.", "It was built in 1871,"),
+        ("The cost is not stated in the excerpts; it was built in 1871.", "it was built in 1871."),
+    ],
+)
+def test_a_sentence_that_gives_one_part_and_names_the_missing_one_is_checked_and_kept(shelf, draft, stated):
+    answer = ask("When was the lighthouse on Gull Rock built, and at what cost?", shelf, make_pipeline(**says(draft)))
+    assert answer.answer == draft
+    assert [(each.text, each.citations[0].quote) for each in answer.sentences] == [(stated, BUILT)]
+
+
+def test_copied_code_keeps_the_documents_indentation_and_cites_all_of_it(library):
+    code = "jobs:\n  - name: nightly\n    paths:\n      - /home\n    keep: 14"
+    manual = library.collection("Manual", create=True)
+    manual.add_text(f"To back up every night, add this:\n\n```yaml\n{code}\n```\n", "backup.md")
+    model = make_pipeline(**says(f"```\n{code.replace('keep', '  keep')}\n```"))
+    answer = ask("How do I back up every night?", manual, model)
+    assert answer.answer == f"```\n{code}\n```"
+    assert [each.quote for each in answer.sentences[0].citations] == [code]
+
+
 @pytest.mark.parametrize("year", [2007, 2019])
 def test_of_twenty_near_identical_files_the_one_that_was_asked_about_is_cited(shelf, year):
     answer = ask(f"What is the total due on the {year} invoice?", shelf, make_pipeline())
