@@ -7,11 +7,12 @@ from collections.abc import Generator, Sequence
 from dataclasses import replace
 
 from h2o_pipeline.answer.deciding import Strength, chances, fits, strength_of
+from h2o_pipeline.answer.helpers import judge_for
 from h2o_pipeline.answer.instructions import is_instruction, without_instructions
 from h2o_pipeline.answer.intents import Intent
 from h2o_pipeline.answer.model import Answer, Draft, Event, Evidence, Kind, Sentence, Step
 from h2o_pipeline.answer.rag import evidence
-from h2o_pipeline.answer.rag.checking import Checked, check
+from h2o_pipeline.answer.rag.checking import Checked, check, is_entailed
 from h2o_pipeline.answer.rag.claims import is_gap, plain
 from h2o_pipeline.answer.rag.dissent import dissent_from
 from h2o_pipeline.answer.rag.literals import invented_commands
@@ -54,7 +55,7 @@ class _LookUp:
         self._language = language_of(request.question.text, [self._theirs or "en"]) or self._theirs or "en"
         self._brief, self._notes = Brief(asked.text, (), asked.history), list(asked.notes)
         self._is_small = strength_of(request.model) is Strength.SMALL
-        self._names_a_gap = False  # of the last draft
+        self._checked: Sequence[Checked] = ()  # the last draft
 
     def answer(self) -> Generator[Event, None, Answer | None]:
         request, written = self._request, self._request.model.languages
@@ -67,14 +68,15 @@ class _LookUp:
             return None
         sureness, read = self._sureness(), self._brief.passages
         first = (yield from self._written(sureness)) if sureness >= _SURE else None
-        if first and not self._names_a_gap:
+        if first and all(each.verdict != "gap" for each in self._checked):
             return first
         yield Step("Looking again, more widely", 0, 0)
         self._read(evidence.second_look(query, self._hits, read, request))
-        if (sureness >= _SURE and self._brief.passages == read) or (sureness := self._sureness()) < _HOPELESS:
-            return first and replace(first, timings=request.clock.timings())
-        yield Evidence(self._brief.passages)
-        return (yield from self._written(sureness)) or first
+        if (sureness < _SURE or self._brief.passages != read) and (sureness := self._sureness()) >= _HOPELESS:
+            yield Evidence(self._brief.passages)
+            if (second := (yield from self._written(sureness))) and (not first or self._fills_a_gap(read)):
+                return second
+        return first and replace(first, timings=request.clock.timings())
 
     def refusal(self) -> Answer:
         return self._answer(_TASK["not_found_in"].get(self._language, _TASK["not_found"]), (), "refused")
@@ -99,6 +101,8 @@ class _LookUp:
 
     def _instruction(self) -> str:
         task = "" if self._is_small else _INSTRUCTIONS.get(self._intent, _TASK["write"])
+        if task and self._intent == "steps" and self._brief.has_a_list:
+            task = f"{task} {_TASK['as_a_list']}"
         if (self._language, self._theirs or "en") == ("en", "en"):
             return str(task)
         return f"{task} {_TASK['answer_in'].get(self._language, _TASK['same_language'])}"
@@ -112,8 +116,7 @@ class _LookUp:
             return None
         written = (yield from self._with_real_commands(messages, written[0])) or written
         draft = with_their_layout(plain(written[0]), self._brief.passages)
-        checked = check(draft, self._brief, request, is_letter=self._intent == "draft")
-        self._names_a_gap = any(each.verdict == "gap" for each in checked)
+        self._checked = checked = check(draft, self._brief, request, is_letter=self._intent == "draft")
         if is_doubtful and checked and checked[0].verdict != "supported":
             return None
         doubt = [_TASK["doubt"]] if is_doubtful else []
@@ -122,6 +125,19 @@ class _LookUp:
             text = f"{other.claim.text}\n\n{_TASK['also']} {' '.join(each.text for each in quotes)}"
             return self._answer(text, [other.sentence, *quotes], "written", [*doubt, _TASK["divided"]])
         return self._standing(draft, checked, (*written[1], *doubt))
+
+    def _fills_a_gap(self, read: Sequence[Passage]) -> bool:
+        """Whether the last draft has something sure from passages other than those `read`.
+
+        Given more text, a model that had rightly named a gap tends to drop it, or to fill it with a guess.
+        """
+        request = self._request
+        for each in self._checked:
+            if each.verdict == "supported" and all(quote.passage not in read for quote in each.quotes):
+                judge = judge_for(request.settings, each.claim.text, each.quotes[0].text)
+                if not judge or each.claim.is_code or is_entailed(each, judge):
+                    return True
+        return strength_of(request.model) is Strength.LARGE
 
     def _with_real_commands(self, messages: Sequence[Message], draft: str) -> Generator[Event, None, Written | None]:
         """A second draft, if the first makes up a command and the second does not."""

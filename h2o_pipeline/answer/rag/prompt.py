@@ -11,12 +11,14 @@ from itertools import groupby
 from h2o_pipeline.answer.budget import fit
 from h2o_pipeline.answer.deciding import Strength, strength_of
 from h2o_pipeline.answer.instructions import as_reported
+from h2o_pipeline.answer.rag.claims import MARKER
 from h2o_pipeline.answer.request import Request
 from h2o_pipeline.answer.tasks import TASKS
 from h2o_pipeline.generation.text_model import Message
 from h2o_pipeline.library import Passage
 
 _TASK = TASKS["answer"]
+_LEAST_ITEMS = 3
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,14 @@ class Brief:
     def evidence(self) -> str:
         return "\n".join(f"{each.document}\n{each.searchable_text}" for each in self.passages)
 
+    @property
+    def has_a_list(self) -> bool:
+        """Whether the best excerpt has one. Its items may have been cut into several passages."""
+        lines = (line for each in self.best_alone().passages for line in each.text.splitlines())
+        return sum(bool(MARKER.match(line)) for line in lines) >= _LEAST_ITEMS
+
     def best_alone(self) -> "Brief":
-        return replace(self, passages=tuple(next(groupby(self.passages, _excerpt))[1]))
+        return replace(self, passages=next((tuple(best) for _, best in groupby(self.passages, _excerpt)), ()))
 
     def messages(self, instruction: str, request: Request) -> list[Message]:
         rules = _TASK["short_system" if strength_of(request.model) is Strength.SMALL else "system"]
