@@ -111,6 +111,8 @@ class _Checker:
             return "not_found"
         if entailment > _SURE and not is_first:
             return "supported"
+        if judge and entailment < _LIKELY and not is_large and keys_of(claim.text).isdisjoint(keys_of(premise)):
+            return "not_found"  # the model may believe it from all that it read, but this quote does not show it
         if (belief := self._belief(claim)) is None:
             is_backed = entailment > _LIKELY if judge else self._is_alike(claim, premise)
         elif belief < _UNLIKELY and contradiction > _LIKELY:
