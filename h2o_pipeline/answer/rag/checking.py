@@ -123,15 +123,16 @@ class _Checker:
 
     def _inference(self, judge: "Judge", premise: str, claim: Claim) -> tuple[float, float]:
         """A leading "Yes" or "No" is a claim too: that the question, read as a statement, holds or does not."""
-        if (question := self._brief.question.rstrip("? ")) and (word := YES_OR_NO.match(claim.whole)):
+        text = one_line(claim.whole)
+        if (question := self._brief.question.rstrip("? ")) and (word := YES_OR_NO.match(text)):
             # The judge reads a bare question as neutral. It sees a denial best in one form, and agreement in the other.
-            if word[1].lower() == "yes":
-                is_wrong = judge.infer(premise, f"{question}? Yes.")[1] > _SURE
-            else:
-                is_wrong = judge.infer(premise, f"{question}.")[0] > _SURE
-            if is_wrong:
+            is_yes = word[1].lower() == "yes"
+            holds, fails = judge.infer(premise, f"{question}? Yes." if is_yes else f"{question}.")
+            if (fails if is_yes else holds) > _SURE:
                 return 0.0, 1.0
-        return judge.infer(premise, one_line(claim.whole))
+            if not is_yes and fails > _SURE:  # the "No" is right, and the judge would take it to deny what follows it
+                text = text[word.end() :].strip() or text
+        return judge.infer(premise, text)
 
     def _clash(self, claim: Claim, quotes: Sequence[Quote], judge: "Judge") -> bool:
         """The judge also finds contradictions between unrelated sentences, and with one that is out of its context."""

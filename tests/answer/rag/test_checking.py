@@ -88,6 +88,17 @@ def test_a_leading_yes_or_no_is_a_claim(checked, draft, verdict):
     assert [each.verdict for each in checked(draft, "Are dogs allowed on the stairs?")] == [verdict]
 
 
+def test_a_right_no_is_not_taken_to_deny_its_own_reason(collection):
+    passage = Passage("lamp.txt", "The lamp can be switched off at any time without damaging the lens.", 1.0, Place())
+    question = "will cutting the power damage the lens?"
+    brief, request = Brief(question, (passage,)), Request(Question(question), collection, make_pipeline())
+    reason = "the lamp can be switched off at any time without damaging the lens."
+    assert [check(f"{word}, {reason}", brief, request)[0].verdict for word in ("No", "Yes")] == [
+        "supported",
+        "contradicted",
+    ]
+
+
 def test_a_quote_that_was_tried_gives_way_to_the_next_nearest(collection):
     quotes = Quotes(PASSAGES[:2], collection)
     first = quotes.behind("Tom Reed built the lighthouse.")
