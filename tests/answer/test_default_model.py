@@ -63,7 +63,7 @@ def asked(model, tmp_path_factory):
 @pytest.mark.parametrize(
     ("question", "pattern"),
     [
-        ("Does Fernhollow own the stuff we upload?", r"^No\b|remains yours"),
+        ("Does Fernhollow own the stuff we upload?", r"^(?!Yes).*(no ownership|not own|remains yours)"),
         ("What uptime do they promise?", r"99\.7%"),
         ("how to chnage the password of a store", r"vault key rewrap"),
         ("how do I get my store onto another disk", r"Stop.*\n.*Copy.*\n.*vault verify.*\n.*Start"),

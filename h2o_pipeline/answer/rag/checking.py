@@ -32,7 +32,7 @@ Verdict = Literal["supported", "not_found", "contradicted", "gap", "courtesy"]
 
 _TASK = TASKS["check"]
 YES_OR_NO = re.compile(r"(yes|no)\b[,.;:!]", re.IGNORECASE)
-_SURE, _LIKELY, _UNLIKELY = 0.9, 0.5, 0.3  # probabilities
+_SURE, _DENIED, _LIKELY, _UNLIKELY = 0.9, 0.7, 0.5, 0.3  # probabilities
 _ALIKE = 2.0  # the reranker's log odds
 
 
@@ -107,6 +107,8 @@ class _Checker:
         entailment, contradiction = self._inference(judge, premise, claim) if judge else (0.0, 0.0)
         if judge and contradiction > _LIKELY and not is_large:
             return "contradicted" if self._clash(claim, quotes, judge) else "not_found"
+        if judge and not is_large and quotes[1:] and self._is_opposed(claim, quotes, judge):
+            return "contradicted"
         if is_first and judge and self._strength is Strength.SMALL and self._is_about_another(claim, premise, judge):
             return "not_found"
         if entailment > _SURE and not is_first:
@@ -122,17 +124,28 @@ class _Checker:
         return "supported" if is_backed else "not_found"
 
     def _inference(self, judge: "Judge", premise: str, claim: Claim) -> tuple[float, float]:
-        """A leading "Yes" or "No" is a claim too: that the question, read as a statement, holds or does not."""
+        backs, opposes = self._on_yes_or_no(judge, premise, claim)
+        if opposes > _SURE:
+            return 0.0, 1.0
         text = one_line(claim.whole)
-        if (question := self._brief.question.rstrip("? ")) and (word := YES_OR_NO.match(text)):
-            # The judge reads a bare question as neutral. It sees a denial best in one form, and agreement in the other.
-            is_yes = word[1].lower() == "yes"
-            holds, fails = judge.infer(premise, f"{question}? Yes." if is_yes else f"{question}.")
-            if (fails if is_yes else holds) > _SURE:
-                return 0.0, 1.0
-            if not is_yes and fails > _SURE:  # the "No" is right, and the judge would take it to deny what follows it
-                text = text[word.end() :].strip() or text
+        if backs > _SURE and (word := YES_OR_NO.match(text)) and word[1].lower() == "no":
+            text = text[word.end() :].strip() or text  # the judge would take a right "No" to deny what follows it
         return judge.infer(premise, text)
+
+    def _on_yes_or_no(self, judge: "Judge", premise: str, claim: Claim) -> tuple[float, float]:
+        """A leading "Yes" or "No" is a claim too: that the question, read as a statement, holds or does not."""
+        if not (question := self._brief.question.rstrip("? ")) or not (word := YES_OR_NO.match(claim.whole)):
+            return 0.0, 0.0
+        # The judge reads a bare question as neutral. It sees a denial best in one form, and agreement in the other.
+        if word[1].lower() == "yes":
+            return judge.infer(premise, f"{question}? Yes.")
+        holds, fails = judge.infer(premise, f"{question}.")
+        return fails, holds
+
+    def _is_opposed(self, claim: Claim, quotes: Sequence[Quote], judge: "Judge") -> bool:
+        """Whether one quote denies its "Yes" or "No" and none backs it. Read together, the others hide that one."""
+        backs, opposes = zip(*(self._on_yes_or_no(judge, _premise([each]), claim) for each in quotes), strict=True)
+        return bool(max(opposes) > _DENIED and max(backs) < _UNLIKELY)
 
     def _clash(self, claim: Claim, quotes: Sequence[Quote], judge: "Judge") -> bool:
         """The judge also finds contradictions between unrelated sentences, and with one that is out of its context."""

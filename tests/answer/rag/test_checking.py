@@ -135,3 +135,11 @@ def test_a_row_is_judged_with_its_header_and_a_caption_is_not_taken_for_that(col
     passage = Passage("a.md", "Fares are paid on board.\n\nTicket | Price\nAdult | 12", 1.0, Place(rows=(2, 2)))
     (quote,) = Quotes([passage], collection).behind("An adult pays 12.")
     assert (quote.text, quote.labelled) == ("Adult | 12", "Ticket: Adult; Price: 12")
+
+
+def test_a_true_sentence_about_something_else_does_not_hide_the_quote_that_denies_a_yes(collection):
+    text = "The club claims no ownership of the photos that you submit. Send many.\n\nThe club owns all of the website."
+    question = "Does the club own the pictures we upload?"
+    brief = Brief(question, (Passage("club.txt", text, 1.0, Place()),))
+    draft = "Yes, the club owns all of the website, but you keep ownership of the photos that you submit."
+    assert check(draft, brief, Request(Question(question), collection, make_pipeline()))[0].verdict == "contradicted"
