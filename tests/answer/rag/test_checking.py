@@ -138,8 +138,11 @@ def test_a_row_is_judged_with_its_header_and_a_caption_is_not_taken_for_that(col
 
 
 def test_a_true_sentence_about_something_else_does_not_hide_the_quote_that_denies_a_yes(collection):
-    text = "The club claims no ownership of the photos that you submit. Send many.\n\nThe club owns all of the website."
-    question = "Does the club own the pictures we upload?"
-    brief = Brief(question, (Passage("club.txt", text, 1.0, Place()),))
-    draft = "Yes, the club owns all of the website, but you keep ownership of the photos that you submit."
+    text = (
+        "Fernhollow claims no ownership of the material that you submit. It remains yours.\n\n"
+        "Fernhollow owns all right, title and interest in the Services."
+    )
+    question = "Does Fernhollow own the stuff we upload?"
+    brief = Brief(question, (Passage("terms.md", text, 1.0, Place(), "terms > Ownership"),))
+    draft = "Yes, Fernhollow owns all rights in the Services, but users keep ownership of the material they submit."
     assert check(draft, brief, Request(Question(question), collection, make_pipeline()))[0].verdict == "contradicted"
