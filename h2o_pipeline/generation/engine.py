@@ -55,6 +55,10 @@ class Engine:
         if not all(0 <= token < self.backend.vocabulary for token in options.logit_bias or ()):
             raise OptionError("logit_bias", f"logit_bias takes token ids from 0 to {self.backend.vocabulary - 1}.")
         constraint = None if options.schema is None else self.schemas.constraint(options.schema)
+        if options.grammar is not None:
+            if constraint:
+                raise OptionError("grammar", "An answer follows a schema or a grammar. Give only one.")
+            constraint = self.schemas.following(options.grammar, options.grammar_start)
         # The prompt type's stops and the masking of words would each break a value that follows a schema.
         stops = [*(prompter.stops if prompter and not constraint else ()), *options.stops]
         sanitize = sanitize and not constraint

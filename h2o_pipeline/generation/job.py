@@ -119,7 +119,8 @@ class GenerationJob:
             text = reading.decoder.feed(token)
         logprob = None
         if reading.spell and not is_eos:
-            logprob = logprob_of(token, logits[0], options.logprobs or 0, reading.spell)
+            allowed = np.isfinite(np.asarray(scores))[0] if options.grammar else None
+            logprob = logprob_of(token, logits[0], options.logprobs or 0, reading.spell, allowed)
         self._send(reading.cleaner.feed(text), token, logprob)
 
         if reading.cleaner.stopped_by is not None:

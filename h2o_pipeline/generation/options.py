@@ -38,6 +38,8 @@ class Options:
     stopping_criteria: Sequence[Callable[..., Any]] = ()
     streamer: Any = None
     schema: Mapping[str, Any] | None = None  # a JSON schema that the answer must follow
+    grammar: str | None = None  # or a grammar, in llguidance's Lark syntax
+    grammar_start: str = ""  # the start of what the grammar describes, if the prompt already ends with it
 
     @property
     def samples(self) -> bool:
@@ -118,6 +120,8 @@ def checked_options(given: Mapping[str, Any]) -> dict[str, Any]:
             values[name] = _checked_list(name, value)
         elif name == "schema" and not isinstance(value, Mapping):
             raise SettingError(f"schema is a {type(value).__name__}. Give a JSON schema as a dict.")
+        elif name in ("grammar", "grammar_start") and not isinstance(value, str):
+            raise SettingError(f"{name} is a {type(value).__name__}. Give a text.")
         elif name == "logit_bias":
             values[name] = _checked_bias(value)
         elif name in known:

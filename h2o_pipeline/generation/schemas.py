@@ -1,4 +1,4 @@
-"""Holds an answer to a JSON schema, with llguidance. A keyword that it cannot enforce is an error, never ignored."""
+"""Holds an answer to a JSON schema or a grammar, with llguidance. What it cannot enforce is an error, never ignored."""
 
 import json
 import threading
@@ -68,6 +68,14 @@ class Schemas:
         constraint = Constraint(LLMatcher(self._indexed_vocabulary(), grammar, log_level=0))
         constraint.check()
         return constraint
+
+    def following(self, grammar: str, start: str) -> Constraint:
+        index = self._indexed_vocabulary()
+        matcher = LLMatcher(index, LLMatcher.grammar_from_lark(grammar), log_level=0)
+        if not matcher.consume_tokens(index.tokenize_str(start)) or matcher.is_error():
+            cause = first_line(ValueError(matcher.get_error()))[:200]
+            raise OptionError("grammar", f"The grammar cannot be honoured ({cause}). Correct it, or its start.")
+        return Constraint(matcher)
 
     def speller(self) -> Callable[[int], bytes]:
         """A token's exact bytes, which a tokenizer's `decode` does not give for part of a character."""

@@ -78,6 +78,7 @@ class TextModel(Protocol):
         """Takes `max_new_tokens`, `stop`, `schema` and the sampling options. A last assistant message is continued.
 
         With `schema`, a JSON schema, the reply is compact JSON that follows it, and is whole if it ended by "stop".
+        A local model also takes a `grammar`, in llguidance's Lark syntax. `likeliest` has only tokens that it allows.
         Token ids, and a text with `raw`, are continued with no template. `tools` go to the chat template, and
         `answer_start` is what the model is taken to have written already.
         Raises at once if the prompt does not fit, and `OptionError` for an option that cannot be honoured.

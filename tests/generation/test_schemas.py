@@ -66,3 +66,11 @@ def test_a_logits_processor_cannot_override_the_schema(pipe):
 def test_a_schema_that_cannot_be_honoured_is_refused_before_the_model_starts(pipe, schema):
     with pytest.raises(SettingError, match="schema"):
         pipe.stream("Hi", schema=schema)
+
+
+def test_an_answer_follows_a_grammar_from_the_start_that_it_is_given():
+    pipeline, grammar = make_pipeline(), 'start: "SELECT " ("a" | "b") " FROM " ("x" | "y") ";"'
+    rest = "".join(pipeline.stream(ASK, grammar=grammar, answer_start="SELECT b FROM", grammar_start="SELECT b FROM"))
+    assert rest in (" x;", " y;")
+    with pytest.raises(SettingError, match="grammar cannot be honoured"):
+        pipeline.stream(ASK, grammar=grammar, grammar_start="DROP")
