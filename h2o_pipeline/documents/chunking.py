@@ -14,6 +14,7 @@ from itertools import accumulate, groupby, pairwise
 from h2o_pipeline.documents.model import Block, Chunk, Place, Reading
 from h2o_pipeline.documents.sentences import inner_stops
 
+MOST_EMBEDDED = 3_000  # rows; of a longer table, only the start is embedded, and the rest is found by keyword
 _BETWEEN_BLOCKS = "\n\n"
 _AFTER_HEADING = "\0\0"  # shown to the splitter in place of the above, so that a heading stays with its text
 _BREAKS = [r"\n\n", r"[.!?][\"'”’)]?\s+(?![a-z])|[。！？؟।]\s*", r"\n", r"[;:,]\s+|[；，、]", r"\s", ""]
@@ -180,6 +181,10 @@ def _row_chunks(block: Block, budget: _Budget) -> Iterator[Chunk]:
         # It would leave no room for rows, so it is given whole once, and its start is repeated.
         yield from (piece(header[start:end], 0, 0) for start, end in _cut(header, header, budget))
         header = _fit_context((header.strip(),), budget.count_tokens, budget.max_tokens // 3)[0] + "\n"
+    if len(rows) > MOST_EMBEDDED and (size := budget.split_size(block.text, header)):
+        # Few of these get a vector, so they need not fit exactly, and checking each would take minutes.
+        yield from (piece(header + "\n".join(rows[a:b]), a, b - 1) for a, b in _runs_of_rows(rows, 0, len(rows), size))
+        return
     waiting = [(0, len(rows))]
     while waiting:
         first, end = waiting.pop()

@@ -1,5 +1,6 @@
 """What readers and the chunker pass on: a file becomes blocks, and blocks become chunks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
 
@@ -45,7 +46,7 @@ class Reading:
     """What one pass over a file found."""
 
     title: str
-    blocks: tuple[Block, ...]
+    blocks: Sequence[Block]
     pages: int | None = None
     unread_pages: tuple[int, ...] = ()  # scans that were left for OCR
     warnings: tuple[str, ...] = ()  # parts that could not be read, each with its cause

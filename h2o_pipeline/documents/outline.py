@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from h2o_pipeline.documents.encoding import tidy, tidy_line
+from h2o_pipeline.documents.long_tables import LONG, parts
 from h2o_pipeline.documents.model import Block, Box, Cell, Place, Reading
 from h2o_pipeline.documents.tables import Row, row_text, table_block
 
@@ -15,6 +16,10 @@ class Outline:
         self.title = ""
         self._place = Place()
         self._open: list[tuple[int, str]] = []
+
+    @property
+    def place(self) -> Place:
+        return self._place
 
     def turn_to(self, *, page: int | None = None, slide: int | None = None, sheet: str | None = None) -> None:
         """A section runs on over pages, but ends with its slide or sheet."""
@@ -45,6 +50,8 @@ class Outline:
         rows = [row for row in rows if row.filled]
         if len(rows) == 1:
             self.paragraph(row_text(rows[0].filled), (rows[0].box,) if rows[0].box else ())
+        elif len(rows) > LONG:
+            self.blocks += parts(lambda: iter(rows), self._place, has_header, decimal_comma)
         elif rows:
             self.blocks.append(table_block(rows, self._place, has_header, decimal_comma))
 

@@ -1,29 +1,62 @@
 """Finds the tables in a sheet, and tells them from the titles above and the notes below."""
 
-from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice, zip_longest
 
 from h2o_pipeline.documents.cells import cell_text, is_value
+from h2o_pipeline.documents.long_tables import parts
+from h2o_pipeline.documents.model import Block
 from h2o_pipeline.documents.outline import Outline
-from h2o_pipeline.documents.tables import Row, could_be_header, is_filled
+from h2o_pipeline.documents.tables import Row, could_be_header, is_filled, row_text
 
 _LONGEST_TITLE = 150
 _LONGEST_UNIT = 10
 _LOOK_AHEAD = 20
+_HEAD = 1_000  # rows
 
 
 def add_sheet(outline: Outline, rows: Sequence[Row], decimal_comma: bool = False) -> None:
     for region in _regions([row for row in rows if row.filled]):
         first, end = _body(region)
-        for level, row in enumerate(region[:first], 1):
-            text = " ".join(map(cell_text, row.filled))
-            if len(text) <= _LONGEST_TITLE and len(row.filled) == 1:
-                outline.heading(text, level)
-            else:
-                outline.paragraph(text)
+        _add_titles(outline, region[:first])
         outline.table(_with_one_header(region[first:end]), decimal_comma=decimal_comma)
         for row in region[end:]:
             outline.table([row])
+
+
+def long_sheet(rows: Callable[[], Iterator[Row]], decimal_comma: bool) -> Iterator[Block]:
+    """The blocks of a sheet that is too long to hold. No row is empty, and its last table starts near its top."""
+    outline, notes = Outline(), list[Row]()
+    *others, region = _regions(list(islice(rows(), _HEAD)))
+    add_sheet(outline, [row for each in others for row in each], decimal_comma)
+    first, _ = _body(region)
+    _add_titles(outline, region[:first])
+    start = _with_one_header(region[first:])
+    is_wide = any(row.filled[1:] for row in start)
+
+    def table() -> Iterator[Row]:
+        """Rows of one cell are held back, as those at the end are notes."""
+        notes.clear()
+        for row in chain(start, islice(rows(), _HEAD, None)):
+            if len(row.filled) > is_wide:
+                yield from notes
+                notes.clear()
+                yield row
+            else:
+                notes.append(row)
+
+    yield from outline.blocks
+    yield from parts(table, outline.place, None, decimal_comma)
+    yield from (Block(row_text(row.filled), outline.place) for row in notes)
+
+
+def _add_titles(outline: Outline, rows: Sequence[Row]) -> None:
+    for level, row in enumerate(rows, 1):
+        text = " ".join(map(cell_text, row.filled))
+        if len(text) <= _LONGEST_TITLE and len(row.filled) == 1:
+            outline.heading(text, level)
+        else:
+            outline.paragraph(text)
 
 
 def _regions(rows: list[Row]) -> Iterator[list[Row]]:

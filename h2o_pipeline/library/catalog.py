@@ -4,7 +4,7 @@ import json
 import secrets
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
 
@@ -155,8 +155,12 @@ def as_chunk(passage: sqlite3.Row) -> Chunk:
 
 
 def blocks(db: sqlite3.Connection, document_id: int) -> tuple[Block, ...]:
+    return tuple(stream_blocks(db, document_id))
+
+
+def stream_blocks(db: sqlite3.Connection, document_id: int) -> Iterator[Block]:
     rows = db.execute("SELECT block FROM blocks WHERE document_id = ? ORDER BY id", (document_id,))
-    return tuple(codec.load_block(block) for (block,) in rows)
+    return (codec.load_block(block) for (block,) in rows)
 
 
 def rename_document(db: sqlite3.Connection, row: sqlite3.Row, name: str) -> None:

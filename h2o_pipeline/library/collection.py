@@ -98,6 +98,11 @@ class Collection:
         with self._database.read() as db:
             return catalog.blocks(db, catalog.document(db, self.id, name)["id"])
 
+    def stream_blocks(self, name: str) -> Iterator[Block]:
+        """Like `blocks`, with only one in memory at a time."""
+        with self._database.read() as db:
+            yield from catalog.stream_blocks(db, catalog.document(db, self.id, name)["id"])
+
     def tables(self, name: str) -> tuple[Block, ...]:
         """The blocks that have typed cells in their `table`."""
         return tuple(block for block in self.blocks(name) if block.table)

@@ -15,7 +15,7 @@ from typing import Any
 from h2o_pipeline.documents import Chunk, ReadCancelled, Reading, read_document, read_scanned_pages
 from h2o_pipeline.errors import DocumentError
 from h2o_pipeline.library import catalog, codec, jobs, pace, sources, vectors
-from h2o_pipeline.library.indexer import Indexer, chunks_of, embed_in_windows, mark_if_embedded
+from h2o_pipeline.library.indexer import Indexer, chunks_of, embed_in_windows, mark_if_embedded, to_embed
 from h2o_pipeline.library.model import Outcome, Progress, Stage
 from h2o_pipeline.library.sources import Source
 from h2o_pipeline.library.store import Store
@@ -68,7 +68,7 @@ class ImportRun:
             raise Stopped from error
         if not chunks:
             raise DocumentError(f"{self._source.name} holds no text that can be read. Check that it is the right file.")
-        return self._finish(reading, chunks, shown, {} if shown else self._prepare_vectors(chunks))
+        return self._finish(reading, chunks, shown, {} if shown else self._prepare_vectors(to_embed(chunks)))
 
     def _chunks(self, reading: Reading) -> list[Chunk]:
         self._tools.indexer.suit_languages(self._collection_id, reading)
@@ -109,7 +109,7 @@ class ImportRun:
                 on_progress=lambda read, _, done=done: track(done + read, total),  # type: ignore[misc]
                 **self._options,
             )
-            finished.append(codec.Scans(tuple(pages), found.blocks, found.warnings))
+            finished.append(codec.Scans(tuple(pages), tuple(found.blocks), found.warnings))
             with self._write() as db:
                 jobs.save_drafts(db, self._id, "scans", [(str(pages[0]), codec.dump_scans(finished[-1]))])
         blocks = [*text.blocks, *(block for scans in finished for block in scans.blocks)]

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from h2o_pipeline import documents
 from h2o_pipeline.documents import Chunk, Reading
+from h2o_pipeline.documents.chunking import MOST_EMBEDDED
 from h2o_pipeline.errors import ModelError
 from h2o_pipeline.library import catalog, languages, pace, vectors
 from h2o_pipeline.library.store import Store
@@ -25,6 +26,18 @@ DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 AUTO = "auto"  # each collection's own embedder, and the default for a new one
 _WINDOW = 128  # passages embedded between commits: all that a crash can cost
+_FIRST_ROWS = 200  # of a long table
+# As `to_embed`, for the passage `p` of the document `?1`.
+_GETS_A_VECTOR = (
+    f"(coalesce(json_extract(p.place, '$.rows[0]'), 0) <= {_FIRST_ROWS} OR "
+    f"(SELECT max(json_extract(place, '$.rows[1]')) FROM passages WHERE document_id = ?1) <= {MOST_EMBEDDED + 1})"
+)
+
+
+def to_embed(chunks: Sequence[Chunk]) -> Sequence[Chunk]:
+    if all(not each.place.rows or each.place.rows[1] <= MOST_EMBEDDED + 1 for each in chunks):
+        return chunks
+    return [each for each in chunks if not each.place.rows or each.place.rows[0] <= _FIRST_ROWS]
 
 
 def chunks_of(reading: Reading, embedder: "Embedder") -> list[Chunk]:
@@ -129,7 +142,7 @@ class Indexer:
             key = collection["index_key"]
             passages = db.execute(
                 "SELECT p.*, v.id AS vector FROM passages p LEFT JOIN vectors v ON v.passage_id = p.id "
-                "WHERE document_id = ? ORDER BY p.id",
+                f"WHERE document_id = ?1 AND {_GETS_A_VECTOR} ORDER BY p.id",
                 (document_id,),
             ).fetchall()
         missing = [passage for passage in passages if passage["vector"] is None]
@@ -183,6 +196,6 @@ class Indexer:
 def mark_if_embedded(db: sqlite3.Connection, document_id: int) -> None:
     db.execute(
         "UPDATE documents SET embedded = 1 WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM passages p "
-        "WHERE document_id = ?1 AND NOT EXISTS (SELECT 1 FROM vectors WHERE passage_id = p.id))",
+        f"WHERE document_id = ?1 AND {_GETS_A_VECTOR} AND NOT EXISTS (SELECT 1 FROM vectors WHERE passage_id = p.id))",
         (document_id,),
     )

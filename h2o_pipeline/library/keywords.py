@@ -55,7 +55,7 @@ def index(db: sqlite3.Connection, collection_id: int, document_id: int) -> None:
     )
     db.executemany(
         f"INSERT INTO {_table(collection_id)} (rowid, name, context, text) VALUES (?, ?, ?, ?)",
-        [(passage_id, *map(_normal, texts)) for passage_id, *texts in rows],
+        ((passage_id, *map(_normal, texts)) for passage_id, *texts in rows),
     )
 
 

@@ -207,11 +207,13 @@ def _tables(lines: Sequence[Line], request: Request) -> list[Line]:
     if not is_spreadsheet(request.collection.document(name)):
         return []
     described = []
-    for block in request.collection.tables(name):
-        first = next((line for line in lines if line.text == block.text.partition("\n")[0]), None)
-        if block.table and first:
-            subject = f"The sheet {block.place.sheet}" if block.place.sheet else "The table"
-            columns = [each for each in block.table.header if each]
+    tables = (
+        (each.place.sheet, each.text.partition("\n")[0], each.table) for each in request.collection.stream_blocks(name)
+    )
+    for (sheet, top), blocks in groupby(tables, lambda each: each[:2]):  # a long table is several blocks
+        sizes = [(table.header, len(table.rows)) for *_, table in blocks if table]
+        if sizes and (first := next((line for line in lines if line.text == top), None)):
+            subject, columns = f"The sheet {sheet}" if sheet else "The table", [each for each in sizes[0][0] if each]
             ending = f", with the columns {listed(columns, 20)}." if columns else "."
-            described.append(replace(first, text=f"{subject} has {counted(len(block.table.rows), 'row')}{ending}"))
+            described.append(replace(first, text=f"{subject} has {counted(sum(n for _, n in sizes), 'row')}{ending}"))
     return described[:_MOST_APART]

@@ -1,16 +1,17 @@
 """CSV and TSV, with the separator found from the content."""
 
 import csv
-import io
 import re
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Iterator
 from itertools import islice
 
 from h2o_pipeline.documents.cells import is_value
 from h2o_pipeline.documents.encoding import decode, without_fence
+from h2o_pipeline.documents.long_tables import LONG, Packed
 from h2o_pipeline.documents.model import Reading
 from h2o_pipeline.documents.outline import Outline
-from h2o_pipeline.documents.sheets import add_sheet
+from h2o_pipeline.documents.sheets import add_sheet, long_sheet
 from h2o_pipeline.documents.source import Source
 from h2o_pipeline.documents.tables import Row
 
@@ -26,15 +27,21 @@ def read(source: Source) -> Reading:
         separator, text = hint[1], text[hint.end() :]
     else:
         separator = _best_separator(text)
-    outline, warnings = Outline(), []
+    dialect, warnings = {"quoting": csv.QUOTE_MINIMAL}, []
     try:
-        records = _records(text, separator, strict=True)
+        deque(_records(text, separator, strict=True), maxlen=0)
     except csv.Error as error:
-        unclosed = "end of data" in str(error)  # the open quote would swallow every later row
-        records = _records(text, separator, quoting=csv.QUOTE_NONE if unclosed else csv.QUOTE_MINIMAL)
-        if unclosed:
+        if "end of data" in str(error):  # the open quote would swallow every later row
+            dialect = {"quoting": csv.QUOTE_NONE}
             warnings.append(f"{source.name} has a quote that is never closed, so its quotes were read as text.")
-    add_sheet(outline, [Row(number, cells) for number, cells in enumerate(records, 1)], decimal_comma=separator == ";")
+
+    def rows() -> Iterator[Row]:
+        records = enumerate(_records(text, separator, **dialect), 1)
+        return (Row(number, cells) for number, cells in records if any(map(str.strip, cells)))
+
+    if len(start := list(islice(rows(), LONG + 1))) > LONG:
+        return Reading("", Packed(long_sheet(rows, separator == ";")), warnings=tuple(warnings))
+    add_sheet(outline := Outline(), start, decimal_comma=separator == ";")
     return outline.reading(warnings=warnings)
 
 
@@ -49,13 +56,13 @@ def looks_delimited(text: str) -> bool:
     return all(0 < len(cell) < 50 for cell in header[1:]) and sum(bool(row[0]) for row in rows) > len(rows) / 2
 
 
-def _records(text: str, separator: str, most: int | None = None, **dialect: int) -> list[list[str]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, **dialect)  # type: ignore[arg-type]
-    return list(islice(reader, most))
+def _records(text: str, separator: str, **dialect: int) -> Iterator[list[str]]:
+    lines = (line[0] for line in re.finditer(r".*\n|.+", text))  # a StringIO would hold four bytes a character
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, **dialect)  # type: ignore[arg-type]
 
 
 def _sample(text: str, separator: str) -> list[list[str]]:
-    return [row for row in _records(text[:200_000], separator, _SAMPLE_ROWS) if any(row)]
+    return [row for row in islice(_records(text[:200_000], separator), _SAMPLE_ROWS) if any(row)]
 
 
 def _regularity(rows: list[list[str]]) -> tuple[int, float]:

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from pydantic import NonNegativeInt
 
-from h2o_pipeline.documents import Block, Place
+from h2o_pipeline.documents import Block, Place, Table
 from h2o_pipeline.documents.locating import is_at, locate, marked
 from h2o_pipeline.documents.picture import DRAWN_FORMATS
-from h2o_pipeline.library import NotFoundError, Passage
+from h2o_pipeline.library import Collection, NotFoundError, Passage
 from h2o_pipeline.ui import excerpt
 from h2o_pipeline.ui.markup import render
 from h2o_pipeline.ui.screen import Screen
@@ -67,7 +67,7 @@ def show_page(context: Context, page: int) -> None:
 def show_text(context: Context, start: NonNegativeInt | None = None) -> None:
     """From `start`, or else what the picture showed."""
     if opened := context.visit.opened:
-        blocks = context.desk.read(name_of(context.desk, opened.collection)).blocks(opened.document)
+        blocks = _texts(context.desk.read(name_of(context.desk, opened.collection)), opened.document)
         if start is None:
             start = _start(blocks, opened, Place(opened.page))
         context.visit.opened = replace(opened, text=excerpt.stretch(blocks, start, opened.span))
@@ -81,7 +81,7 @@ def not_drawn(context: Context) -> None:
 
 def _open(context: Context, collection_id: int, name: str, quote: str, place: Place) -> None:
     collection = context.desk.read(name_of(context.desk, collection_id))
-    document, blocks = collection.document(name), collection.blocks(name)
+    document, blocks = collection.document(name), _texts(collection, name)
     span, page = locate(blocks, quote, place), place.page or 1
     pages = (document.pages or 1) if document.format in DRAWN_FORMATS else 0
     where = Passage("", "", 0, place).source
@@ -92,6 +92,11 @@ def _open(context: Context, collection_id: int, name: str, quote: str, place: Pl
     if not pages:
         opened = replace(opened, text=excerpt.stretch(blocks, _start(blocks, opened, place), span))
     context.visit.opened = opened
+
+
+def _texts(collection: Collection, name: str) -> list[Block]:
+    """Without the typed cells, which are not shown, and are most of a long table's memory."""
+    return [replace(each, table=each.table and Table(each.table.header, ())) for each in collection.stream_blocks(name)]
 
 
 def _start(blocks: Sequence[Block], opened: Opened, place: Place) -> int:
