@@ -1,6 +1,7 @@
 """Sends a question to the first way of answering that takes it."""
 
 from collections.abc import Generator, Sequence
+from contextlib import closing
 
 from h2o_pipeline.answer import whole
 from h2o_pipeline.answer.budget import check_room, fit
@@ -10,10 +11,10 @@ from h2o_pipeline.answer.helpers import judge_for, reader_for
 from h2o_pipeline.answer.intents import Intent, intent_of
 from h2o_pipeline.answer.model import Answer, Event, Evidence, Question
 from h2o_pipeline.answer.rag import evidence
-from h2o_pipeline.answer.rag.lookup import look_up
+from h2o_pipeline.answer.rag.lookup import Events, look_up
 from h2o_pipeline.answer.rag.queries import Asked, resolve
 from h2o_pipeline.answer.request import Clock, Request, checked
-from h2o_pipeline.answer.tables import answer_from_tables
+from h2o_pipeline.answer.tables import answer_from_tables, tables_in_play
 from h2o_pipeline.answer.writing import write
 from h2o_pipeline.generation.text_model import Message, TextModel
 from h2o_pipeline.library import Collection, Passage
@@ -41,8 +42,6 @@ def stream_answer(
     # A small model cannot tell kinds of request apart, so their usual wordings do.
     elif (is_small := strength_of(model) is Strength.SMALL) and (events := whole.route(request)):
         yield from events
-    elif is_small and (answer := answer_from_tables(request)):
-        yield from _at_once(answer)
     else:
         yield from _searching_first(request, is_small)
 
@@ -58,15 +57,34 @@ def _searching_first(request: Request, is_small: bool) -> Generator[Event, None,
     intent = intent_of(asked.text, request.model) if hits and not is_small else "look_up"
     if events := whole.as_intended(request, intent):
         yield from events
-    elif not is_small and _may_need_a_table(request, hits, intent) and (answer := answer_from_tables(request)):
-        yield answer
     else:
+        yield from _from_tables_or_text(request, asked, hits, intent)
+
+
+def _from_tables_or_text(request: Request, asked: Asked, hits: Sequence[Passage], intent: Intent) -> Events:
+    """Whichever search puts first gets the question first, and the other gets it if that one cannot say.
+
+    The model would see only a few of a spreadsheet's rows, so it never answers from them by reading.
+    """
+    is_counted = intent in ("compute", "extract")
+    near = hits if is_counted else hits[: 2 * request.settings.passages]
+    in_reports = is_counted or strength_of(request.model) is Strength.SMALL
+    has_rows = intent != "draft" and any(each.place.rows for each in near)
+    if not has_rows or not (scope := tables_in_play(asked.query, hits, request, in_reports)):
         yield from look_up(request, asked, hits, intent)
-
-
-def _may_need_a_table(request: Request, hits: Sequence[Passage], intent: Intent) -> bool:
-    """Rows that are looked up or filtered are computed too, as the model sees only a few of them."""
-    return intent in ("compute", "extract") or any(each.place.rows for each in hits[: 2 * request.settings.passages])
+        return
+    text = [each for each in hits if not scope.is_data(each)]
+    is_first = is_counted or scope.holds(hits[0]) or scope.is_data(hits[0])
+    computed = answer_from_tables(scope, request, asked.notes) if is_first else None
+    if text and not (computed and computed.found):
+        with closing(look_up(request, asked, text, intent)) as events:
+            for event in events:
+                if not isinstance(event, Answer) or event.found:
+                    yield event
+        if isinstance(event, Answer) and event.found:
+            return
+    computed = computed or answer_from_tables(scope, request, asked.notes)
+    yield computed if computed.found or not text or scope.is_data(hits[0]) else event
 
 
 def stream_chat(

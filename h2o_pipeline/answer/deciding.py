@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import Any
 
 from h2o_pipeline.errors import OptionError, StoppedError
-from h2o_pipeline.generation.text_model import Message, Reply, TextModel
+from h2o_pipeline.generation.text_model import Logprob, Message, Prompt, Reply, TextModel
 
 _LIKELIEST = 20
 _WRITTEN_TOKENS = 4
@@ -35,22 +35,31 @@ def fits(messages: Sequence[Message], model: TextModel) -> bool:
 def chances(messages: Sequence[Message], words: Sequence[str], model: TextModel) -> dict[str, float]:
     """How likely each word is as the reply. They must start with different letters, and the chances add up to 1."""
     try:
-        _, reply = _replied(messages, model, max_new_tokens=1, logprobs=_LIKELIEST)
+        _, reply = replied(messages, model, max_new_tokens=1, logprobs=_LIKELIEST)
         likeliest = reply.logprobs[0].likeliest if reply.logprobs else ()
         starts = [(each.token.decode(errors="replace"), math.exp(each.logprob)) for each in likeliest]
     except OptionError:  # a remote engine gives only text
-        text, _ = _replied(messages, model, max_new_tokens=_WRITTEN_TOKENS)
+        text, _ = replied(messages, model, max_new_tokens=_WRITTEN_TOKENS)
         starts = [(text, 1.0)]
     weights = {word: _LEAST + sum(chance for start, chance in starts if _begins(word, start)) for word in words}
     return {word: weight / sum(weights.values()) for word, weight in weights.items()}
 
 
-def _replied(messages: Sequence[Message], model: TextModel, **options: Any) -> tuple[str, Reply]:
-    with closing(model.stream(messages, do_sample=False, **options)) as reply:
+def replied(prompt: Prompt, model: TextModel, **options: Any) -> tuple[str, Reply]:
+    with closing(model.stream(prompt, do_sample=False, **options)) as reply:
         text = "".join(reply)
     if reply.report is None or reply.report.finish_reason == "cancelled":
         raise StoppedError("The answer was stopped. Ask again to get all of it.")
     return text, reply
+
+
+def chance_of(tokens: Sequence[Logprob]) -> float:
+    """How likely the model found them, among the `likeliest` for each place."""
+    return math.prod(math.exp(each.logprob) / mass_of(each) for each in tokens)
+
+
+def mass_of(token: Logprob) -> float:
+    return sum(math.exp(other.logprob) for other in token.likeliest) or 1.0
 
 
 def _begins(word: str, reply: str) -> bool:

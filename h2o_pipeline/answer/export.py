@@ -42,9 +42,12 @@ def sources_text(answer: Answer) -> str:
         f"[{number}] {each.source}" + ("" if (quote := one_line(each.quote)) in said else f': "{quote}"')
         for each, number in _numbered(answer).items()
     ]
+    query = answer.query and f"Query: {answer.query}"
     if answer.kind == "refused":
         quotes += [f'Nearest: {each.source}: "{one_line(each.text)[:_NEAREST]} …"' for each in answer.passages]
-    return "\n\n".join(filter(None, ("\n".join(quotes), "\n".join((_read(answer), *answer.notes)).strip())))
+    return "\n\n".join(
+        filter(None, ("\n".join(quotes), "\n".join(filter(None, (query, _read(answer), *answer.notes)))))
+    )
 
 
 def _inert_cell(cell: str) -> str:
@@ -64,6 +67,8 @@ def _blocks(answer: Answer) -> Iterator[str]:
         yield from _lists_and_code(text) if answer.kind == "written" else map(_inert, text.splitlines())
     if answer.table:
         yield _table(answer.table)
+    if answer.query:
+        yield f"Query: {_inert(answer.query)}"
     if answer.coverage:
         yield f"*{_read(answer)}*"
     yield from (f"Note: {_inert(note)}" for note in answer.notes)

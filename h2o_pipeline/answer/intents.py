@@ -7,11 +7,11 @@ from h2o_pipeline.answer.tasks import TASKS
 from h2o_pipeline.answer.writing import few_shot
 from h2o_pipeline.generation.text_model import TextModel
 
-Intent = Literal["look_up", "steps", "compare", "draft", "about", "compute", "summarise", "extract"]
+Intent = Literal["look_up", "steps", "compare", "draft", "about", "compute", "calculate", "summarise", "extract"]
 
 _TASK = TASKS["intent"]
 # Reading whole documents takes minutes, and gives a question a poor answer. So in doubt, a text is a question.
-_SURE: dict[Intent, float] = {"summarise": 0.6, "extract": 0.6, "draft": 0.6}
+_SURE: dict[Intent, float] = {"summarise": 0.6, "extract": 0.6, "draft": 0.6, "calculate": 0.6}
 _LIKELY = 0.4
 
 

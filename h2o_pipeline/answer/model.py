@@ -102,6 +102,7 @@ class Answer:
     notes: tuple[str, ...] = ()  # what was left out or cut short
     kind: Kind = "written"
     table: Grid | None = None
+    query: str | None = None  # the SQL that computed it
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {

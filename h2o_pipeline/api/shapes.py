@@ -119,6 +119,7 @@ class Answer(BaseModel):
     notes: list[str] = Field(description="What was left out or cut short.")
     kind: Kind
     table: Grid | None
+    query: str | None = Field(None, description="The SQL that computed it.")
 
 
 class Problem(BaseModel):

@@ -44,6 +44,8 @@ def first_look(query: str, hits: Sequence[Passage], intent: Intent, request: Req
     if intent == "about":
         openings = (request.collection.opening(name) for name in dict.fromkeys(each.document for each in best[:2]))
         best = _in_turns([replace(each, score=best[0].score) for each in openings if each], best)
+    elif intent in ("calculate", "compute"):  # rows of figures have few words, so they rank below the prose about them
+        best = _in_turns(best, [each for each in (*best, *hits[:_READ_AGAIN]) if each.place.rows][:1])
     elif intent == "compare":
         best = _in_turns(*(search(side, request)[:1] for side in sides_of(query, request)), best)
     return _fitting(query, best, passages_to_read(request), request, intent == "steps")
@@ -136,8 +138,10 @@ def _runs_on(first: Passage, second: Passage, wants_all: bool) -> bool:
 
     Numbered clauses look like a list too, and their neighbours only distract from a single fact.
     """
-    if first.place.headings != second.place.headings or first.place.part != second.place.part or first.place.rows:
+    if first.place.headings != second.place.headings or first.place.part != second.place.part:
         return False
+    if first.place.rows:  # a table may name its columns, or its parts, some rows above
+        return bool(second.place.rows) and first.header == second.header and not first.place.sheet
     is_cut = first.text.rstrip().endswith((":", "：", ";", ",")) or second.text[:1].islower()
     return is_cut or (bool(_ITEM.match(second.text)) and (wants_all or ":\n" in first.text))
 

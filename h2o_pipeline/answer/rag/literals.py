@@ -41,6 +41,12 @@ def invented_commands(claim: str, evidence: str, question: str) -> list[str]:
     ]
 
 
+def has_own_figures(draft: str, evidence: str, question: str) -> bool:
+    """Whether it has a number that it did not copy, and so may have worked out in its head."""
+    prose = re.sub(r"(?m)^\s*\d+[.)] ", "", CODE_SPAN.sub(" ", CODE_BLOCK.sub(" ", draft)))
+    return any(_numbers_and_names(prose, evidence, question, None))
+
+
 def displaces(claim: str, quotes: Sequence[str], evidence: str) -> bool:
     """Whether the claim follows a quote word for word, but has a number or name from elsewhere in the place of its own.
 

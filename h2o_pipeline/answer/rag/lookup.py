@@ -12,10 +12,12 @@ from h2o_pipeline.answer.instructions import is_instruction, without_instruction
 from h2o_pipeline.answer.intents import Intent
 from h2o_pipeline.answer.model import Answer, Draft, Event, Evidence, Kind, Sentence, Step
 from h2o_pipeline.answer.rag import evidence
+from h2o_pipeline.answer.rag.calculator import calculate
+from h2o_pipeline.answer.rag.cells import cells_in, misread
 from h2o_pipeline.answer.rag.checking import Checked, check, is_entailed
 from h2o_pipeline.answer.rag.claims import is_gap, plain
 from h2o_pipeline.answer.rag.dissent import dissent_from
-from h2o_pipeline.answer.rag.literals import invented_commands
+from h2o_pipeline.answer.rag.literals import has_own_figures, invented_commands
 from h2o_pipeline.answer.rag.prompt import Brief
 from h2o_pipeline.answer.rag.queries import Asked
 from h2o_pipeline.answer.rag.quoting import (
@@ -35,6 +37,7 @@ from h2o_pipeline.library import Passage
 
 _TASK = TASKS["answer"]
 _SURE, _DOUBTFUL, _HOPELESS = 0.8, 0.5, 0.01  # how likely the model finds it that the evidence answers the question
+_SUMS = ("calculate", "compute")
 _UNLIKE = 0.25  # cosine
 _INSTRUCTIONS: dict[Intent, str] = {"draft": _TASK["letter"], "steps": _TASK["steps"], "compare": _TASK["parts"]}
 
@@ -66,6 +69,8 @@ class _LookUp:
             return self._answer(quote.text, [quote], "quoted") if quote else None
         if not self._brief.passages or (self._is_small and _is_off_topic(self._hits)):
             return None
+        if self._intent in _SUMS and (calculated := self._calculated()):
+            return calculated
         sureness, read = self._sureness(), self._brief.passages
         first = (yield from self._written(sureness)) if sureness >= _SURE else None
         if first and all(each.verdict != "gap" for each in self._checked):
@@ -116,6 +121,13 @@ class _LookUp:
             return None
         written = (yield from self._with_real_commands(messages, written[0])) or written
         draft = with_their_layout(plain(written[0]), self._brief.passages)
+        is_reckoned = self._intent not in (*_SUMS, "draft") and has_own_figures(
+            draft, self._brief.evidence, self._brief.question
+        )
+        if is_reckoned and (calculated := self._calculated()):
+            return calculated
+        if cell := misread(draft, self._brief.question, cells_in(self._brief.passages, request.collection)):
+            return self._answer(cell.sentence.text, [cell.sentence], "written")
         self._checked = checked = check(draft, self._brief, request, is_letter=self._intent == "draft")
         if is_doubtful and checked and checked[0].verdict != "supported":
             return None
@@ -125,6 +137,11 @@ class _LookUp:
             text = f"{other.claim.text}\n\n{_TASK['also']} {' '.join(each.text for each in quotes)}"
             return self._answer(text, [other.sentence, *quotes], "written", [*doubt, _TASK["divided"]])
         return self._standing(draft, checked, (*written[1], *doubt))
+
+    def _calculated(self) -> Answer | None:
+        if self._is_small or not (found := calculate(self._brief, self._request)):
+            return None
+        return self._answer(" ".join(each.text for each in found.sentences), found.sentences, "written", found.notes)
 
     def _fills_a_gap(self, read: Sequence[Passage]) -> bool:
         """Whether the last draft has something sure from passages other than those `read`.

@@ -1,8 +1,9 @@
-"""Computes answers over all the rows of a table. No model takes part, and nothing that was written is executed.
+"""Computes answers over all the rows of a table. The model writes one SELECT, and SQLite runs it.
 
-question -> tokens -> mentions -> filters and a plan -> result -> answer
+blocks -> frames -> database -> the tables in play -> query -> result -> answer
 """
 
 from h2o_pipeline.answer.tables.answering import answer_from_tables
+from h2o_pipeline.answer.tables.choosing import tables_in_play
 
-__all__ = ["answer_from_tables"]
+__all__ = ["answer_from_tables", "tables_in_play"]

@@ -1,133 +1,148 @@
-"""Tries the readings of a question on each table that could be meant, and keeps the likeliest."""
+"""Chooses the tables that a question is about, and finds the cells that it names."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
-from h2o_pipeline.answer.tables import vocabulary as english
-from h2o_pipeline.answer.tables.clauses import Clauses
-from h2o_pipeline.answer.tables.computing import Result, compute
-from h2o_pipeline.answer.tables.frames import Frame
-from h2o_pipeline.answer.tables.linking import link
-from h2o_pipeline.answer.tables.mentions import SURE, UNKNOWN, Mention, Reading, readings
-from h2o_pipeline.answer.tables.plan import Filter, Plan, UnclearError
-from h2o_pipeline.answer.tables.planning import plan_of
-from h2o_pipeline.answer.tables.words import ENGLISH, Token, is_plural, singular, stem
+from h2o_pipeline.answer.instructions import is_instruction
+from h2o_pipeline.answer.request import Request
+from h2o_pipeline.answer.tables.columns import MOST_VALUES, Column
+from h2o_pipeline.answer.tables.database import Database, database_of
+from h2o_pipeline.answer.tables.schema import Field, Table, joined, quoted, tables_of
+from h2o_pipeline.answer.terms import keys_of
+from h2o_pipeline.answer.wording import is_spreadsheet
+from h2o_pipeline.library import DocumentInfo, Passage
 
-_CLOSE = 0.11  # a reading that costs so little more could as well be the one that was meant
-_ELSEWHERE = 0.19  # the same, for one in another table
-_MOST_TRIED = 12  # tables
-WITHIN_REACH = 1.2
-_NAMED = 0.2  # taken off for a word of the table's name
-_CALLED = 0.5  # and more, if it is in the same form
-_MOST_LOOSENED = 4  # readings
-_LOOSE_KINDS = ("column", "dating", "row", "change", "sort", "breakdown", "spread", "contains", "filled", "versus")
-_TABLES = frozenset(map(singular, ENGLISH["tables"].split()))
-_BONUSES = 0.35  # the most that planning takes off
+_FEW, _SMALL = 60, 2_000_000  # so many spreadsheets of so many bytes are all looked at, whatever search found
+_WORD_WEIGHT, _CLOSE = 0.5, 0.04  # beside the cosine
+_SENTENCE = 9  # words
+_MOST_NAMED, _LONGEST_SPAN, _LONGEST_CELL = 6, 5, 80
 
 
 @dataclass(frozen=True)
-class Linked:
-    """The readings of a question in one table, cheapest first."""
+class Named:
+    """A cell that the question names: wholly, or by some of its words."""
 
-    question: list[Token]
-    frame: Frame
-    readings: list[Reading]
-    bonus: float
-
-    @classmethod
-    def of(cls, question: list[Token], frame: Frame, more: Iterable[Mention] = ()) -> Self:
-        words = [token.word for token in question if (token.word,) not in english.GRAMMAR]
-        called = set(map(singular, words)) & frame.title_words
-        said = {stem(word) for word in words if not is_plural(word) or singular(word) in called}
-        named = min(len(said & frame.title), 3) or bool(set(map(stem, words)) & frame.topics)
-        bonus = _NAMED * named + _CALLED * any(
-            word.isalpha() and word not in _TABLES and (word,) not in english.PARTS for word in called
-        )
-        return cls(question, frame, readings([*link(question, frame), *more], len(question)), bonus)
-
-    @property
-    def cost(self) -> float:
-        return self.readings[0].cost - self.bonus
+    field: Field
+    value: str
+    is_whole: bool
 
 
 @dataclass(frozen=True)
-class Solution:
-    frame: Frame
-    plan: Plan
-    cost: float
-    question: list[Token]
-    mentions: tuple[Mention, ...]
-    guesses: tuple[str, ...]
-    rivals: tuple[Plan, ...]
+class Scope:
+    question: str
+    tables: tuple[Table, ...]  # the likeliest first
+    database: Database
+    sheets: frozenset[str] = frozenset()  # the documents that are there for their tables
 
-    @cached_property
-    def result(self) -> Result:
-        return compute(self.plan, range(len(self.frame.lines)))
+    def select(self, query: str, most: int) -> list[tuple[Any, ...]]:
+        frames = [frame for table in self.tables for frame in table.frames]
+        return self.database.select(query, {table.name: table.view for table in self.tables}, frames, most)
 
-    @property
-    def unknown(self) -> list[Token]:
-        return [self.question[each.start] for each in self.mentions if each.kind == "unknown"]
+    def holds(self, hit: Passage) -> bool:
+        frames = (frame for table in self.tables for frame in table.frames)
+        return any((frame.document, frame.header_line) == (hit.document, hit.header) for frame in frames)
 
+    def is_data(self, hit: Passage) -> bool:
+        """Whether it is some rows of a spreadsheet, and has no sentences to read."""
+        is_wordy = any(cell.count(" ") >= _SENTENCE for cell in re.split(r" \| |\n", hit.text))
+        return bool(hit.place.rows) and hit.document in self.sheets and not is_wordy
 
-def likely_frames(question: list[Token], frames: Sequence[Frame], reach: float = WITHIN_REACH) -> list[Linked]:
-    """Best first. A table that fits the words much worse than another is not meant, even if only it gives a plan."""
-    said = {token.stem for token in question if (token.word,) not in english.GRAMMAR}
-    content = {token.stem for token in question if english.is_content(token)} - english.ANY_TABLE
-    scales, counted = english.scale_columns(question), []
-    for frame in frames:  # a quick count spares most tables the linking
-        known = len(said & frame.vocabulary)
-        if len(content - frame.vocabulary) <= (2 * known + 2 if frame.is_a_sheet else min(known, 2) / 2):
-            sure = len(said & frame.own_words) + bool(said & frame.topics) + bool(scales & frame.own_words)
-            counted.append((known + sure, frame))
-    counted.sort(key=lambda each: -each[0])
-    least = max(counted[0][0] / 3 if counted else 0, 1)
-    computes = bool(english.keys_in(question) & english.COMPUTING)  # then a sheet may know a word by its short form
-    tried = [
-        frame for count, frame in counted if count >= least or (computes and (frame.is_a_sheet or not counted[0][0]))
-    ]
-    linked = [Linked.of(question, frame) for frame in tried[:_MOST_TRIED]]
-    linked.sort(key=lambda each: each.cost)
-    return [each for each in linked if each.cost <= linked[0].cost + reach]
-
-
-def solve(linked: Linked, inherited: Sequence[Filter] = ()) -> list[Solution]:
-    """The best reading and those close to it. `inherited` filters come from the chat."""
-    found: list[Solution] = []
-    best = float("inf")
-    for reading in linked.readings:
-        if reading.cost > best + _CLOSE + _BONUSES:
-            break
-        clauses = Clauses(linked.frame, linked.question, list(reading.mentions), reading.cost, inherited)
-        try:
-            plan = plan_of(clauses)
-        except UnclearError:
-            continue
-        best = min(best, clauses.cost)
-        guesses = (*(each.guess for each in reading.mentions if each.guess), *clauses.guesses)
-        cost, rivals = clauses.cost - linked.bonus, tuple(clauses.rivals)
-        found.append(Solution(linked.frame, plan, cost, linked.question, reading.mentions, guesses, rivals))
-    return closest(found)
+    def named(self, table: Table) -> list[Named]:
+        """Of each column, the cells that have the most of the question's words. A number alone says too little."""
+        asked, found = keys_of(self.question), []
+        telling = asked - keys_of(" ".join(field.name for field in table.fields))
+        for field in (field for field in table.fields if field.column.kind == "text"):
+            cells = list(map(str, field.column.written))
+            if len(cells) >= MOST_VALUES:
+                where = f"{field.name} IN ({', '.join(map(quoted, spans(self.question)))})"
+                cells += [
+                    each for (each,) in self.select(f"SELECT DISTINCT {field.name} FROM {table.name} WHERE {where}", 9)
+                ]
+            fits = {each: (keys <= asked, len(keys & asked)) for each in cells if (keys := _keys(each)) & telling}
+            most = max(fits.values(), default=None)
+            best = [each for each, fit in fits.items() if fit[0] or fit == most]
+            for cell in sorted(best, key=fits.__getitem__, reverse=True)[:3]:
+                is_named = max(_keys(cell) & asked)[0].isalpha() and len(_keys(cell)) <= 3 * fits[cell][1]
+                if (fits[cell][0] or is_named) and not is_instruction(cell):
+                    found.append((fits[cell], Named(field, cell, fits[cell][0])))
+        return [named for _, named in sorted(found, key=lambda each: each[0], reverse=True)[:_MOST_NAMED]]
 
 
-def loosened(linked: Linked) -> Linked:
-    """The likeliest readings, each with one word left out that is tied to something it may not mean."""
-    found = []
-    for reading in linked.readings[:_MOST_LOOSENED]:
-        for at, each in enumerate(reading.mentions):
-            is_loose = each.kind in _LOOSE_KINDS or (each.kind == "value" and each.cost > SURE)
-            if is_loose and each.end == each.start + 1 and reading.cost <= linked.readings[0].cost + WITHIN_REACH:
-                unknown = Mention("unknown", each.start, each.end, UNKNOWN)
-                mentions = (*reading.mentions[:at], unknown, *reading.mentions[at + 1 :])
-                found.append(Reading(reading.cost + UNKNOWN - each.cost, mentions))
-    return replace(linked, readings=sorted(found, key=lambda each: each.cost))
+def spans(question: str) -> list[str]:
+    words = [each.span() for each in re.finditer(r"\w+(?:[-./@:]\w+)*", question)][:60]
+    return [question[start:end] for at, (start, _) in enumerate(words) for _, end in words[at : at + _LONGEST_SPAN]]
 
 
-def closest(solutions: Sequence[Solution]) -> list[Solution]:
-    ranked = sorted(solutions, key=lambda each: round(each.cost, 3))
-    return [
+def tables_in_play(question: str, hits: Sequence[Passage], request: Request, in_reports: bool) -> Scope | None:
+    """The likeliest table, with one that fits as well or that it refers to. `in_reports` adds those among prose."""
+    collection, chosen = request.collection, request.question.documents
+    database, present = database_of(collection.id), collection.documents()
+    documents = [each for each in present if chosen is None or each.name in chosen]
+    frames = database.frames(collection, list(_worth_loading(documents, hits, request)), present)
+    found = {(hit.document, hit.header) for hit in hits[: request.settings.passages]} if in_reports else set()
+    frames = [
         each
-        for each in ranked
-        if each.cost - ranked[0].cost <= (_CLOSE if each.frame is ranked[0].frame else _ELSEWHERE)
+        for each in frames
+        if not each.is_statement and (each.is_a_sheet or (each.document, each.header_line) in found)
     ]
+    if not (tables := tables_of(frames)):
+        return None
+    sheets = frozenset(frame.document for frame in frames if frame.is_a_sheet)
+    asked, fits = keys_of(question), dict.fromkeys(tables, 0.0)
+    words = {
+        table: asked & keys_of(table.title).union(*(_words(field.column) for field in table.fields)) for table in tables
+    }
+    if tables[1:]:
+        query = collection.embedder.query_vector(question)
+        for table in tables:
+            rarity = sum(1 / sum(key in each for each in words.values()) for key in words[table]) + len(
+                asked & keys_of(table.title)
+            )
+            fits[table] = float(_vector(collection.embedder, _card(table)) @ query) + _WORD_WEIGHT * rarity / max(
+                2, len(asked)
+            )
+    best, *others = sorted(tables, key=lambda table: -fits[table])
+    for other in others:
+        if words[other] - words[best] or asked & keys_of(other.title) or len(others) == 1:
+            if wider := joined(best, other):
+                return Scope(question, (wider, other), database, sheets)
+            if wider := joined(other, best):
+                return Scope(question, (wider, best), database, sheets)
+    return Scope(question, (best, *(each for each in others[:1] if fits[best] - fits[each] < _CLOSE)), database, sheets)
+
+
+def _worth_loading(
+    documents: Sequence[DocumentInfo], hits: Sequence[Passage], request: Request
+) -> Iterator[DocumentInfo]:
+    """Those in which search found rows, and the spreadsheets that could go with them."""
+    found, headers = {hit.document for hit in hits if hit.place.rows}, {hit.header for hit in hits} - {""}
+    sheets = set(filter(is_spreadsheet, documents))
+    for each in documents:
+        is_near = each.name in found or (each in sheets and len(sheets) <= _FEW and each.size <= _SMALL)
+        if is_near or (each in sheets and (top := request.collection.opening(each.name)) and top.header in headers):
+            yield each
+
+
+def _card(table: Table) -> str:
+    return f"{table.title}: " + "; ".join(
+        f"{field.column.name} {', '.join(field.examples)}".strip() for field in table.fields
+    )
+
+
+@lru_cache(maxsize=256)
+def _vector(embedder: Any, card: str) -> Any:
+    return embedder.passage_vectors([card])[0]
+
+
+@lru_cache(maxsize=1024)
+def _words(column: Column) -> frozenset[str]:
+    cells = (_keys(each) for each in column.written if column.kind == "text" and isinstance(each, str))
+    return keys_of(column.name).union(*cells)
+
+
+@lru_cache(maxsize=50_000)
+def _keys(cell: str) -> frozenset[str]:
+    return keys_of(cell) if len(cell) <= _LONGEST_CELL else frozenset()

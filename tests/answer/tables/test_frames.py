@@ -1,5 +1,3 @@
-from decimal import Decimal
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,17 +12,23 @@ def block(text, **place):
     return table_block(rows, Place(**place), True, False)
 
 
-def frame(text):
-    return frames_of("table.csv", [block(text)])[0]
+def frame(text, name="table.csv"):
+    """With the values of its columns."""
+    ((found, lines),) = frames_of(name, [block(text)])
+    cells, written = (
+        zip(*rows, strict=True) for rows in zip(*((each.cells, each.written) for each in lines), strict=True)
+    )
+    found.values = [column.read(*given) for column, *given in zip(found.columns, cells, written, strict=True)]
+    return found
 
 
 @pytest.mark.parametrize("last", ["Total;;30", "GRAND TOTAL:;;30", ";Sum;30", ";;30", "Total for May;;30"])
 def test_a_row_of_totals_is_not_data(last):
-    assert frame(f"Item;Shop;Cost\nTea;A;10\nRice;B;20\n{last}").columns[2].cells == [10, 20]
+    assert frame(f"Item;Shop;Cost\nTea;A;10\nRice;B;20\n{last}").values[2] == [10, 20]
 
 
 def test_a_film_called_total_recall_is_data():
-    assert len(frame("Film;Genre;Minutes\nAlien;Horror;117\nHeat;Crime;170\nTotal Recall;Action;113").lines) == 3
+    assert frame("Film;Genre;Minutes\nAlien;Horror;117\nHeat;Crime;170\nTotal Recall;Action;113").rows == 3
 
 
 @pytest.mark.parametrize(
@@ -37,8 +41,8 @@ def test_a_film_called_total_recall_is_data():
     ],
 )
 def test_signs_units_and_blanks_are_read(cells, values, unit):
-    column = frame("Name;Size\n" + "\n".join(f"x;{cell}" for cell in cells.split())).columns[1]
-    assert (column.cells, column.unit) == ([each and Decimal(each) for each in values], unit)
+    found = frame("Name;Size\n" + "\n".join(f"x;{cell}" for cell in cells.split()))
+    assert (found.values[1], found.columns[1].unit) == ([each and float(each) for each in values], unit)
 
 
 def test_mixed_currencies_and_unreadable_cells_are_doubted():
@@ -46,17 +50,22 @@ def test_mixed_currencies_and_unreadable_cells_are_doubted():
     assert "“ask Bo”" in frame("Name;Cost\na;1\nb;7\nc;3\nd;4\ne;9\nf;6\ng;ask Bo").columns[1].doubt
 
 
-def test_codes_and_serial_numbers_are_not_measured():
-    assert not frame("Invoice;Ticket\n" + "\n".join(f"INV-{n * n};{500 + n}" for n in range(8))).measures
+def test_codes_are_not_numbers():
+    assert [each.kind for each in frame("Zip;Seat;Count\n01234;4B;1\n56789;12C;2").columns] == [
+        "text",
+        "text",
+        "number",
+    ]
 
 
 def test_a_table_that_runs_over_pages_is_one():
     blocks = [block("Item;Cost\nTea;1", page=page) for page in (1, 2, 5)]
-    assert [each.source for each in frames_of("a.pdf", blocks)] == ["a.pdf, pages 1 to 2", "a.pdf, page 5"]
+    assert [each.source for each, _ in frames_of("a.pdf", blocks)] == ["a.pdf, pages 1 to 2", "a.pdf, page 5"]
 
 
 def test_a_financial_statement_is_told_from_a_list():
-    assert frame("Line;2023\nRevenue;9\nOperating expenses;4\nNet income;5").is_statement
+    assert frame("Line;2023\nUmsatz;90\nAufwand;40\nGewinn;50").is_statement
+    assert frame("Item;2023\nTea;9\nRice;4", "report.pdf").is_statement
     assert not frame("Item;2023\nTea;9\nRice;4").is_statement
 
 
@@ -64,4 +73,4 @@ def test_a_financial_statement_is_told_from_a_list():
 @given(st.lists(st.decimals(-(10**9), 10**9, places=2), min_size=1, max_size=8))
 def test_amounts_keep_every_cent(amounts):
     text = "Name;Cost\n" + "\n".join(f"x;{'-' * (each < 0)}${abs(each):,}" for each in amounts)
-    assert frame(text).columns[1].cells == amounts
+    assert frame(text).values[1] == list(map(float, amounts))

@@ -1,9 +1,14 @@
-"""Invented tables, as files and as an SQL database, and model-written questions with the SQL that answers each."""
+"""Writes invented tables, and the model-written questions over them that development uses, for `benchmarks/tables.py`.
+
+Usage: python benchmarks/sets/make_development_tables.py FOLDER
+"""
 
 import csv
+import json
 import random
 import re
 import sqlite3
+import sys
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -542,7 +547,7 @@ def _write(path, rows, separator):
 def read_questions():
     """Each wording with its SQL and its files. `>>` parts the turns of a chat. No SQL means that there is no answer."""
     cases, names, files = [], list(TABLES), None
-    for line in Path(__file__).with_name("questions.txt").read_text(encoding="utf-8").splitlines():
+    for line in Path(__file__).with_name("development_tables.txt").read_text(encoding="utf-8").splitlines():
         if line.startswith("["):
             first, last = map(names.index, line.strip("[]").split())
             files = names[first : last + 1]
@@ -559,12 +564,20 @@ def expected(database, query):
     return [cell for row in database.execute(f"select {query}") for cell in row]
 
 
-def says(text, values):
-    """Whether the result, which comes before the computation, starts with the number or holds the names."""
-    result = re.split(" Computed as | Read from ", text)[0]
-    numbers = [float(each.replace(",", "")) for each in re.findall(r"(?<![\w.])-?\d[\d,]*(?:\.\d+)?", result)]
-    numbers = numbers[:1] if len(values) == 1 and ":" not in result and "(" not in result else numbers
-    return bool(values) and all(
-        value in result if isinstance(value, str) else any(abs(each - (value or 0)) < 0.0051 for each in numbers)
-        for value in values
-    )
+def main(folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    database = write_tables(folder)
+    with (folder / "questions.jsonl").open("w", encoding="utf-8") as file:
+        for (*earlier, question), query, files in read_questions():
+            values = expected(database, query) if query else []
+            case = {
+                "question": question,
+                "answers": [each if isinstance(each, str) else f"{each or 0:.3f}" for each in values],
+                "history": [{"role": "user", "content": turn} for turn in earlier],
+                "documents": files,
+            }
+            print(json.dumps(case), file=file)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

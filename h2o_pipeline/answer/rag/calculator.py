@@ -1,0 +1,175 @@
+"""Works a figure or a date out of the evidence. The model names the operands and writes a formula, and code sums.
+
+A grammar holds the model to the tables' cells, to numbers of the text or the question, and to a few constants. What it
+writes looks like Python, which models know best, but it is only parsed, and never run.
+"""
+
+import ast
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from decimal import Decimal
+from itertools import dropwhile, takewhile
+
+from h2o_pipeline.answer.deciding import chance_of, replied
+from h2o_pipeline.answer.figures import figure
+from h2o_pipeline.answer.model import Sentence
+from h2o_pipeline.answer.rag.cells import Cell, cells_in
+from h2o_pipeline.answer.rag.citations import Quotes, quotes_in
+from h2o_pipeline.answer.rag.formulas import day_of, evaluated, in_words, written
+from h2o_pipeline.answer.rag.prompt import Brief
+from h2o_pipeline.answer.request import Request
+from h2o_pipeline.answer.terms import keys_of, terms_of
+from h2o_pipeline.errors import OptionError
+from h2o_pipeline.generation.text_model import Message
+from h2o_pipeline.phrases import one_line
+from h2o_pipeline.resources import read_prompts
+
+_TASK = read_prompts("tables.toml")["formula"]
+_TOKENS, _UNSURE = 200, 0.3
+_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
+_GRAMMAR = r"""
+start: "# No" | (NAME " = " operand "\n"){1,6} "answer = " sum ("  # " UNIT)? "\n"
+sum: factor ((" + " | " - " | " * " | " / ") factor){0,7}
+factor: NAME | CONSTANT | ("(" | "abs(" | SPAN) sum ")" | ("min(" | "max(") sum ", " sum ")" | "today"
+NAME: /[a-f]/
+SPAN: /(business_days|days|weeks|months|years)\(/
+LABEL: /"[^\n"]{1,50}", /
+UNIT: /[^\n0-9()]{1,22}/
+CONSTANT: /[0-7]|12|24|52|60|100|365|1000|1024/
+operand: "date(" LABEL /"([12][0-9]{3}-)?[01][0-9]-[0-3][0-9]"\)/"""
+_CONSTANTS = {*range(8), 12, 24, 52, 60, 100, 365, 1000, 1024}  # for counting, percentages, and units of time and bytes
+
+
+@dataclass(frozen=True)
+class Calculation:
+    sentences: tuple[Sentence, ...]  # the result, the formula, and then each operand
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Operand:
+    value: Decimal | date
+    sentence: Sentence
+    cell: Cell | None = None
+
+
+def calculate(brief: Brief, request: Request) -> Calculation | None:
+    """None if the model finds nothing to work out, or no way to."""
+    cells, model, doubts = cells_in(brief.passages, request.collection), request.model, []
+    examples = "\n".join([_TASK["tables"], _TASK["prose"]][:: -1 if cells else 1])
+    texts = (each.text.replace('"""', '"') for each in sorted(brief.passages, key=lambda each: bool(each.place.rows)))
+    script = _TASK["script"].format(examples=examples, excerpts="\n\n".join(texts), question=one_line(brief.question))
+    if model.count_tokens(script) + _TOKENS > model.context_length:
+        return None
+    try:
+        options = {"max_new_tokens": _TOKENS, "raw": True, "logprobs": 4}
+        text, reply = replied(script, model, grammar=_grammar(brief, cells), **options)
+        last_line = dropwhile(lambda each: each.token != b"answer", reply.logprobs)
+        formula = takewhile(lambda each: each.token.strip() not in (b"", b"#"), last_line)
+        doubts += [_TASK["unsure"]] * (chance_of(list(formula)) < _UNSURE)
+    except OptionError:  # a remote engine takes no grammar
+        messages: list[Message] = [{"role": "system", "content": _TASK["system"]}, {"role": "user", "content": script}]
+        text, _ = replied(messages, model, max_new_tokens=_TOKENS)
+    if not (found := checked(text, brief, cells, date.today())):
+        return None
+    first, *others = found.sentences
+    if not first.citations:  # such as a size in bytes, by a rule that the documents state
+        rule = Quotes(brief.passages, request.collection).behind(brief.question)[:1]
+        first, doubts = replace(first, citations=tuple(each.citation for each in rule)), [_TASK["own_numbers"]]
+    return Calculation((first, *others), (*found.notes, *doubts))
+
+
+def checked(text: str, brief: Brief, cells: Sequence[Cell], today: date) -> Calculation | None:
+    if not (last := re.search(r"^answer = ([^#\n]+)(?:# (.+))?", text, re.MULTILINE)):
+        return None
+    try:
+        formula = ast.parse(last[1].strip(), mode="eval").body
+        names = {node.id for node in ast.walk(formula) if isinstance(node, ast.Name)}
+        given = [each for each in re.findall(r"^(\w+) = (.+)", text[: last.start()], re.MULTILINE) if each[0] in names]
+        operands = {name: _operand(ast.parse(source, mode="eval").body, brief, cells, today) for name, source in given}
+        _forward_in_time(formula, {name: each.cell for name, each in operands.items() if each.cell})
+        values = {"today": today} | {name: each.value for name, each in operands.items()}
+        result, shown = evaluated(formula, values), in_words(formula, values)
+    except (ArithmeticError, SyntaxError, ValueError, TypeError, LookupError, RecursionError):
+        return None
+    told, source = [each.sentence for each in operands.values()], f"{brief.evidence} {brief.question}"
+    if isinstance(formula, ast.Name) or not told or len(set(told)) < len(told):
+        return None
+    constants = {node.value for node in ast.walk(formula) if isinstance(node, ast.Constant)}
+    is_backed = all(each.supported for each in told) and constants <= _CONSTANTS | _numbers(source)
+    unit = (last[2] or "").strip()
+    unit *= all(each.casefold() in f"{source} % days".casefold() for each in unit.split())
+    said = written(result) if isinstance(result, date) else figure(result, unit, is_exact="÷" not in shown)
+    citations = tuple(dict.fromkeys(each for sentence in told for each in sentence.citations))
+    used = [each.cell for each in operands.values() if each.cell]
+    notes = {
+        "business_days": "business_days" in names,
+        "no_year": re.search(r'"\d\d-\d\d"', text),
+        "unsure": 1 < len(used) == len({each.row for each in used}) == len({each.column for each in used}),
+    }
+    sentences = (Sentence(f"{said}.", is_backed, citations), Sentence(f"Computed as {shown}.", is_backed), *told)
+    return Calculation(sentences, tuple(_TASK[name] for name, applies in notes.items() if applies))
+
+
+def _forward_in_time(formula: ast.expr, cells: Mapping[str, Cell]) -> None:
+    """A row's change is its later figure less its earlier one. A model often turns that round, and so the sign."""
+    for node in ast.walk(formula):
+        match node:
+            case ast.BinOp(ast.Name(left), ast.Sub(), ast.Name(right)) if {left, right} <= cells.keys():
+                first, second = (_YEAR.findall(cells[each].column) for each in (left, right))
+                if cells[left].row == cells[right].row and first and first < second:
+                    node.left, node.right = node.right, node.left
+
+
+def _operand(node: ast.expr, brief: Brief, cells: Sequence[Cell], today: date) -> Operand:
+    """With the row or sentence that holds it and fits its label best."""
+    match node:
+        case ast.Subscript(ast.Subscript(_, ast.Constant(row)), ast.Constant(column)):
+            fitting = [each for each in cells if each.row.startswith(str(row)) and str(column) in each.column]
+            return _of_cell(min(fitting, key=lambda each: len(each.row + each.column)))
+        case ast.Call(ast.Name(kind), [ast.Constant(str(label)), given]):
+            given_as = str(ast.literal_eval(given))
+            if same := [each for each in cells if kind != "date" and each.value == Decimal(given_as)]:
+                cell = max(same, key=lambda each: len(keys_of(label) & keys_of(f"{each.row} {each.column}")))
+                if keys_of(label) & keys_of(cell.row) or abs(cell.value) not in _numbers(brief.question):
+                    return _of_cell(cell)
+            value = day_of(given_as, today) if kind == "date" else Decimal(given_as)
+            parts = list(map(Decimal, given_as.lstrip("-").split("-")))
+            wanted = {parts[-1], *parts[:-2]}  # a month may be written as a word
+            said = f"{label[:1].upper()}{label[1:]}: {written(value)}"
+            if wanted <= _numbers(brief.question):
+                return Operand(value, Sentence(f"{said}, from the question.", True))
+            holding = (each for each in quotes_in(brief.passages) if wanted <= _numbers(each.text))
+            best = max(holding, key=lambda each: len(keys_of(label) & keys_of(each.readable)), default=None)
+            return Operand(value, Sentence(f"{said}.", bool(best), (best.citation,) if best else ()))
+    raise ValueError("It is no operand.")
+
+
+def _of_cell(cell: Cell) -> Operand:
+    return Operand(cell.value, cell.sentence, cell)
+
+
+def _grammar(brief: Brief, cells: Sequence[Cell]) -> str:
+    def either(texts: Sequence[str]) -> str:
+        return " | ".join(json.dumps(each, ensure_ascii=False) for each in dict.fromkeys(texts))
+
+    rows = {each.quote.text for each in cells}
+    prose = [each.text for each in quotes_in(brief.passages) if each.text not in rows and " | " not in each.text]
+    said = "\n".join([*prose, brief.question])
+    # Beside a table, a year names a column.
+    held = _numbers(_YEAR.sub("", said) if cells else said) | {each.value for each in cells}
+    numbers = either(sorted(f"{each:f})" for each in held))
+    names = either(
+        [
+            f"table[{json.dumps(each.row, ensure_ascii=False)}][{json.dumps(each.column, ensure_ascii=False)}]"
+            for each in cells
+        ]
+    )
+    return _GRAMMAR + f' | "number(" LABEL ({numbers})' * bool(numbers) + f" | CELL\nCELL: {names}" * bool(names)
+
+
+def _numbers(text: str) -> set[Decimal]:
+    return {Decimal(f"0{term.exact}") for term in terms_of(text) if re.fullmatch(r"[0-9]*\.?[0-9]+", term.exact)}

@@ -1,0 +1,98 @@
+from datetime import date
+
+import pytest
+
+from h2o_pipeline.answer.rag.calculator import checked
+from h2o_pipeline.answer.rag.cells import Cell, figures_of, misread
+from h2o_pipeline.answer.rag.citations import quotes_in
+from h2o_pipeline.answer.rag.prompt import Brief
+from h2o_pipeline.documents import Place
+from h2o_pipeline.library import Passage
+
+TERMS = "Data is deleted 60 days after you cancel. Seats cost $1,200.50 a year, less 15% for schools."
+ACCOUNTS = """| Home | | Abroad |
+€ thousand | 2012 €m | 2011 €m | 2012 €m | 2011 €m
+Costs:
+Rent | 1,250 | 1,100 | 3 | —
+Wages | 830 | (20) | 4 | 5
+| 2,080 | 1,080 | 7 | 5"""
+PASSAGES = (Passage("terms.md", TERMS, 1.0, Place()), Passage("accounts.md", ACCOUNTS, 1.0, Place(rows=(2, 6))))
+ROWS = {each.text: each for each in quotes_in(PASSAGES)}
+CELLS = [Cell(*named, ROWS[line]) for line, *named in figures_of(ACCOUNTS)]
+OPERANDS = """a = table["Rent"]["Home 2011 €m"]
+b = number("rent in 2012", 1250)
+c = table["Wages"]["Home 2011 €m"]
+seats = number("seats", 8)
+price = number("price of a seat", 1200.50)
+off = number("discount", 15)
+day = date("day of cancelling", "03-31")
+wait = number("days until deletion", 60)
+tax = number("tax", 19)
+"""
+
+
+def worked(formula):
+    brief = Brief("We are 8 and cancel on 31 March.", PASSAGES)
+    return checked(f"{OPERANDS}answer = {formula}\n", brief, CELLS, date(2024, 6, 1))
+
+
+def test_a_cell_is_named_by_its_row_and_by_as_many_lines_of_the_header_as_tell_it_apart():
+    named = {(each.row, each.column): each.value for each in CELLS}
+    assert len(named) == 12
+    assert (named["Wages", "Home 2011 €m"], named["Rent", "Abroad 2011 €m"]) == (-20, 0)
+    assert named["Costs: total", "Abroad 2012 €m"] == 7
+
+
+@pytest.mark.parametrize(
+    ("formula", "result"),
+    [
+        ("(b - a) / a * 100  # %", "13.64%"),
+        ("a - b  # € thousand", "€150 thousand"),
+        ("a - c  # furlongs", "1,120"),
+        ("seats * price * (1 - off / 100)  # $", "$8,163.40"),
+        ("min(seats * price, b)", "1,250"),
+        ("day + days(wait)", "30 May 2025"),
+        ("day - months(1) + days(wait)", "29 April 2025"),
+        ("day + business_days(wait)", "23 June 2025"),
+        ("day - today  # days", "303 days"),
+    ],
+)
+def test_code_evaluates_the_formula(formula, result):
+    sentences = worked(formula).sentences
+    assert sentences[0].text == f"{result}." and all(each.supported for each in sentences)
+
+
+def test_each_operand_is_cited_to_its_cell_its_sentence_or_the_question():
+    sentences = worked("(b - price) / seats").sentences
+    assert [each.text for each in sentences[1:]] == [
+        "Computed as (1,250 − 1,200.5) ÷ 8.",
+        "Rent, Home 2012 €m: 1,250.",
+        "Seats: 8, from the question.",
+        "Price of a seat: 1,200.5.",
+    ]
+    assert [each.quote[:10] for each in sentences[0].citations] == ["Rent | 1,2", "Seats cost"]
+
+
+@pytest.mark.parametrize("formula", ["price * tax", "price * 1.19"])
+def test_a_number_from_nowhere_leaves_the_result_unsupported(formula):
+    assert not worked(formula).sentences[0].supported
+
+
+@pytest.mark.parametrize(
+    "formula", ["a", "8 * 8", "a / 0", "a ** b", "__import__('os').getpid() + a", "day * 2", "(a", "z + a"]
+)
+def test_what_is_no_formula_over_the_operands_gives_nothing(formula):
+    assert worked(formula) is None
+
+
+@pytest.mark.parametrize(
+    ("question", "draft", "expected"),
+    [
+        ("What were wages at home in 2012?", "They were 1,250.", "Wages, Home 2012 €m: 830."),
+        ("What were wages at home in 2012?", "They were 830.", None),
+        ("Why did wages at home in 2012 lag behind?", "Rent took 1,250.", None),
+    ],
+)
+def test_a_figure_from_the_wrong_cell_gives_way_to_the_one_that_was_asked_for(question, draft, expected):
+    cell = misread(draft, question, CELLS)
+    assert (cell and cell.sentence.text) == expected
