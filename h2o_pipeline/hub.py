@@ -4,6 +4,7 @@ The network is used only for files that are not on this machine yet.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import huggingface_hub
@@ -48,11 +49,24 @@ def fetch(model: str, patterns: Sequence[str] = DESCRIPTION + WEIGHTS, revision:
     part = "the config of " if DESCRIPTION[0] in patterns and WEIGHTS[0] not in patterns else ""
     try:
         with step(f"Downloading {part}{model}"), writing_to(cache_folder()):
-            return _snapshot(model, patterns, revision, offline=False)
+            commit = None if revision else _served_commit(model)
+            folder = _snapshot(model, patterns, revision or commit, offline=False)
+            if commit:  # asking by name records that commit as `main`, where `find` looks
+                huggingface_hub.hf_hub_download(model, constants.CONFIG_NAME)
+            return folder
     except H2OError:
         raise
     except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
         raise ModelError(_why_not(model, error)) from error
+
+
+def _served_commit(model: str) -> str | None:
+    """The one that the files come from. A mirror may name a newer one as `main` than it holds."""
+    with suppress(hub_errors.RemoteEntryNotFoundError):
+        return huggingface_hub.get_hf_file_metadata(
+            huggingface_hub.hf_hub_url(model, constants.CONFIG_NAME)
+        ).commit_hash
+    return None
 
 
 def _snapshot(model: str, patterns: Sequence[str], revision: str | None, offline: bool) -> Path:

@@ -44,6 +44,13 @@ def save_random_model(folder, config, **save_options):
     return model
 
 
+def use_hub(monkeypatch, url, cache):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(cache))
+    monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", url)
+    template = url + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
+
+
 def load(model, **settings):
     return load_backend(open_checkpoint(str(model)), ModelSettings(**settings))
 

@@ -11,7 +11,7 @@ import pytest
 from transformers import LlamaConfig
 
 from h2o_pipeline.cli import main
-from tests.models import SMALL, TINY, save_random_model, small_backend
+from tests.models import SMALL, TINY, save_random_model, small_backend, use_hub
 
 MODEL = ["--model", SMALL, "--backend", "tuned"]
 
@@ -114,12 +114,11 @@ def empty_hub():
 
 
 def test_an_unknown_model_and_no_network_are_told_apart(empty_hub, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         hubs = {empty_hub.url: "no such model", f"http://127.0.0.1:{closed.getsockname()[1]}": "Connect to the network"}
         for hub, message in hubs.items():
-            monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", hub)
+            use_hub(monkeypatch, hub, tmp_path)
             assert main(["compile", "--model", "nobody/nothing"]) == 1
             assert message in capsys.readouterr().err.splitlines()[-1]
     assert empty_hub.requests
