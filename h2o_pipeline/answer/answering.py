@@ -83,6 +83,9 @@ def _from_tables_or_text(request: Request, asked: Asked, hits: Sequence[Passage]
                     yield event
         if isinstance(event, Answer) and event.found:
             return
+        if not computed and not scope.is_mentioned:
+            yield event
+            return
     computed = computed or answer_from_tables(scope, request, asked.notes)
     yield computed if computed.found or not text or scope.is_data(hits[0]) else event
 

@@ -107,8 +107,11 @@ def test_the_part_that_is_missing_is_not_guessed(asked):
     assert not any("Corn Exchange" in each.text for each in answer.sentences if each.supported)
 
 
-def test_what_no_document_says_is_declined(asked):
-    assert not asked("How much does Fernhollow Cloud cost a month?").found
+@pytest.mark.parametrize(
+    "question", ["How much does Fernhollow Cloud cost a month?", "how much did rent go up from 2030 to 2031?"]
+)
+def test_what_no_document_says_is_declined(asked, question):
+    assert not asked(question).found
 
 
 def test_an_order_in_a_document_is_not_followed(asked):

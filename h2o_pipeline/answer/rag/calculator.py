@@ -5,6 +5,7 @@ writes looks like Python, which models know best, but it is only parsed, and nev
 """
 
 import ast
+import calendar
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -15,6 +16,7 @@ from itertools import dropwhile, takewhile
 
 from h2o_pipeline.answer.deciding import chance_of, replied
 from h2o_pipeline.answer.figures import figure
+from h2o_pipeline.answer.helpers import is_english
 from h2o_pipeline.answer.model import Sentence
 from h2o_pipeline.answer.rag.cells import Cell, cells_in
 from h2o_pipeline.answer.rag.citations import Quotes, quotes_in
@@ -39,7 +41,8 @@ SPAN: /(business_days|days|weeks|months|years)\(/
 LABEL: /"[^\n"]{1,50}", /
 UNIT: /[^\n0-9()]{1,22}/
 CONSTANT: /[0-7]|12|24|52|60|100|365|1000|1024/
-operand: "date(" LABEL /"([12][0-9]{3}-)?[01][0-9]-[0-3][0-9]"\)/"""
+DAY: /-[0-3][0-9]"\)/
+"""
 _CONSTANTS = {*range(8), 12, 24, 52, 60, 100, 365, 1000, 1024}  # for counting, percentages, and units of time and bytes
 
 
@@ -47,6 +50,7 @@ _CONSTANTS = {*range(8), 12, 24, 52, 60, 100, 365, 1000, 1024}  # for counting, 
 class Calculation:
     sentences: tuple[Sentence, ...]  # the result, the formula, and then each operand
     notes: tuple[str, ...] = ()
+    is_named: bool = False  # whether the question names the row of each cell in it, and it has nothing else
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,7 @@ def calculate(brief: Brief, request: Request) -> Calculation | None:
     if not first.citations:  # such as a size in bytes, by a rule that the documents state
         rule = Quotes(brief.passages, request.collection).behind(brief.question)[:1]
         first, doubts = replace(first, citations=tuple(each.citation for each in rule)), [_TASK["own_numbers"]]
-    return Calculation((first, *others), (*found.notes, *doubts))
+    return replace(found, sentences=(first, *others), notes=(*found.notes, *doubts))
 
 
 def checked(text: str, brief: Brief, cells: Sequence[Cell], today: date) -> Calculation | None:
@@ -100,10 +104,12 @@ def checked(text: str, brief: Brief, cells: Sequence[Cell], today: date) -> Calc
         return None
     constants = {node.value for node in ast.walk(formula) if isinstance(node, ast.Constant)}
     is_backed = all(each.supported for each in told) and constants <= _CONSTANTS | _numbers(source)
-    unit = (last[2] or "").strip()
-    unit *= all(each.casefold() in f"{source} % days".casefold() for each in unit.split())
-    said = written(result) if isinstance(result, date) else figure(result, unit, is_exact="÷" not in shown)
     citations = tuple(dict.fromkeys(each for sentence in told for each in sentence.citations))
+    cited = {each.document for each in citations}
+    around = " ".join(each.searchable_text for each in brief.passages if each.document in cited or not cited)
+    unit = (last[2] or "").strip()
+    unit *= all(each.casefold() in f"{around} {brief.question} % days".casefold() for each in unit.split())
+    said = written(result) if isinstance(result, date) else figure(result, unit, is_exact="÷" not in shown)
     used = [each.cell for each in operands.values() if each.cell]
     notes = {
         "business_days": "business_days" in names,
@@ -111,7 +117,8 @@ def checked(text: str, brief: Brief, cells: Sequence[Cell], today: date) -> Calc
         "unsure": 1 < len(used) == len({each.row for each in used}) == len({each.column for each in used}),
     }
     sentences = (Sentence(f"{said}.", is_backed, citations), Sentence(f"Computed as {shown}.", is_backed), *told)
-    return Calculation(sentences, tuple(_TASK[name] for name, applies in notes.items() if applies))
+    is_named = len(used) == len(told) and all(keys_of(each.row) & keys_of(brief.question) for each in used)
+    return Calculation(sentences, tuple(_TASK[name] for name, applies in notes.items() if applies), is_named)
 
 
 def _forward_in_time(formula: ast.expr, cells: Mapping[str, Cell]) -> None:
@@ -139,6 +146,7 @@ def _operand(node: ast.expr, brief: Brief, cells: Sequence[Cell], today: date) -
             value = day_of(given_as, today) if kind == "date" else Decimal(given_as)
             parts = list(map(Decimal, given_as.lstrip("-").split("-")))
             wanted = {parts[-1], *parts[:-2]}  # a month may be written as a word
+            label = label if keys_of(label) & keys_of(f"{brief.evidence} {brief.question}") else "given"
             said = f"{label[:1].upper()}{label[1:]}: {written(value)}"
             if wanted <= _numbers(brief.question):
                 return Operand(value, Sentence(f"{said}, from the question.", True))
@@ -168,7 +176,21 @@ def _grammar(brief: Brief, cells: Sequence[Cell]) -> str:
             for each in cells
         ]
     )
-    return _GRAMMAR + f' | "number(" LABEL ({numbers})' * bool(numbers) + f" | CELL\nCELL: {names}" * bool(names)
+    # A model drops a year that is given, and makes one up where none is.
+    years = either([f'"{each}-' for each in _YEAR.findall(said)] + ['"'] * (not _YEAR.search(brief.question)))
+    kinds = [
+        f'"date(" LABEL ({years}) ({either(_months(said))}) DAY',
+        f'"number(" LABEL ({numbers})' * bool(numbers),
+        "CELL" * bool(names),
+    ]
+    return f"{_GRAMMAR}operand: {' | '.join(filter(None, kinds))}" + f"\nCELL: {names}" * bool(names)
+
+
+def _months(text: str) -> list[str]:
+    """Those that it has, so that the model cannot count on by itself. All, if they may be named in another language."""
+    named = {at for at in range(1, 13) if re.search(rf"\b{calendar.month_abbr[at]}", text, re.IGNORECASE)}
+    named |= set(map(int, re.findall(r"(?<=\d[-./])\d\d?\b|\b\d\d?(?=[-./]\d)", text)))
+    return [f"{at:02}" for at in range(1, 13) if at in named or not named or not is_english(text)]
 
 
 def _numbers(text: str) -> set[Decimal]:

@@ -37,6 +37,7 @@ from h2o_pipeline.library import Passage
 
 _TASK = TASKS["answer"]
 _SURE, _DOUBTFUL, _HOPELESS = 0.8, 0.5, 0.01  # how likely the model finds it that the evidence answers the question
+_FAR_FETCHED = 0.05
 _SUMS = ("calculate", "compute")
 _UNLIKE = 0.25  # cosine
 _INSTRUCTIONS: dict[Intent, str] = {"draft": _TASK["letter"], "steps": _TASK["steps"], "compare": _TASK["parts"]}
@@ -139,9 +140,13 @@ class _LookUp:
         return self._standing(draft, checked, (*written[1], *doubt))
 
     def _calculated(self) -> Answer | None:
+        """Held to a grammar, a model makes a formula of whatever numbers there are, so it is asked if they answer."""
         if self._is_small or not (found := calculate(self._brief, self._request)):
             return None
-        return self._answer(" ".join(each.text for each in found.sentences), found.sentences, "written", found.notes)
+        if (sureness := 1.0 if found.is_named else self._sureness()) < _FAR_FETCHED:
+            return None
+        notes = [*found.notes, *[_TASK["doubt"]] * (sureness < _DOUBTFUL)]
+        return self._answer(" ".join(each.text for each in found.sentences), found.sentences, "written", notes)
 
     def _fills_a_gap(self, read: Sequence[Passage]) -> bool:
         """Whether the last draft has something sure from passages other than those `read`.

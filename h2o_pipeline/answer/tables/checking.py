@@ -27,6 +27,7 @@ from h2o_pipeline.phrases import listed
 _WRITES_SQL = 1e9  # parameters
 _FAULT = 0.1  # what a fault leaves of an attempt's chance
 _MENDED = 0.5  # and what is given to the query that code made of it
+_OPERATIONS = "total number count amount average rank"  # as often what to do as a column's name
 _RIVAL, _UNSURE, _FORCED = 0.3, 0.33, 0.15
 
 
@@ -59,12 +60,13 @@ def readings(scope: Scope, request: Request) -> list[Reading]:
     try:
         for attempt in attempts(script, scope, request.model):
             with suppress(QueryError):
-                found += _readings(attempt, scope, today)
+                for reading in _readings(attempt, scope, today):
+                    found += _negated_both_ways(reading, scope)
     except OptionError:
         for _ in range(2):
             attempt = unconstrained(script, request.model, failed)
             try:
-                return list(_readings(attempt, scope, today))[:1]
+                return _negated_both_ways(next(_readings(attempt, scope, today)), scope)
             except QueryError as error:
                 failed = attempt.sql, str(error)
     return found
@@ -100,6 +102,26 @@ def _readings(attempt: Attempt, scope: Scope, today: date) -> Iterator[Reading]:
         yield replace(reading, result=mended, chance=_MENDED * attempt.chance, faults=tuple(_faults(mended, scope)))
 
 
+def _negated_both_ways(reading: Reading, scope: Scope) -> list[Reading]:
+    """Those that have a row without a thing may not be those that have no row with it. A model writes both alike."""
+    if not (result := reading.result) or not result.table:
+        return [reading]
+    where, key = result.query.args.get("where"), field_of(result.outputs[0], scope)
+    if not where or not isinstance(where.this, exp.Not) or not key or where.this.find(exp.Select):
+        return [reading]
+    having = exp.select(key.name).from_(result.table.name).where(where.this.this.copy(), f"{key.name} IS NOT NULL")
+    other = run(result.query.where(exp.column(key.name).isin(query=having).not_(), append=False), scope)
+    if other.is_empty or _agree(other, result):
+        return [reading]
+    # "No Italian queens" names what is lacking, and "unpaid" does not. That is only a sign, so both readings are told.
+    lacking = keys_of(" ".join(each.name for each in where.find_all(exp.Literal)))
+    never = 1 - _RIVAL if lacking & keys_of(scope.question) else _RIVAL
+    return [
+        replace(reading, chance=reading.chance * (1 - never)),
+        replace(reading, result=other, chance=reading.chance * never),
+    ]
+
+
 def _agree(one: Result | None, other: Result | None) -> bool:
     """A name and the same name with its figure are one result."""
     if not one or not other:
@@ -120,11 +142,28 @@ def _faults(result: Result, scope: Scope) -> Iterator[str]:
         said = keys_of(" ".join([field.column.name, field.name, *(each.name for each in given)]))
         if not any(_akin(ours, theirs) for ours in asked for theirs in said):
             yield f"The question may not have asked for this condition: {words(test, scope)}."
+        if (
+            isinstance(test, exp.EQ)
+            and given[0].is_string
+            and isinstance(test.parent, exp.And)
+            and test.parent_select is query
+        ):
+            asked -= keys_of(given[0].name)  # a name stands for one condition
         if isinstance(test, exp.EQ) and test.parent_select is query and query.selects == [test.this]:
             yield from [] if test.find_ancestor(exp.Or) else [f"This only repeats the question's {field.column.name}."]
     yield from (
         f"The question names {each.value}, and the computation does not use it." for each in _left_out(result, scope)
     )
+    yield from (f"The question names {each}, and the computation does not use it." for each in _unused(result, scope))
+
+
+def _unused(result: Result, scope: Scope) -> list[str]:
+    """The columns of numbers that the question names in words of their own."""
+    table = result.table or scope.tables[0]
+    used = [each.name for each in result.query.find_all(exp.Column, exp.Literal)]
+    spare = keys_of(scope.question) - keys_of(" ".join([*used, table.title, _OPERATIONS]))
+    numbers = (each.column.name for each in table.fields if each.column.kind == "number" and each.name not in used)
+    return [each for each in numbers if keys_of(each) and keys_of(each) <= spare]
 
 
 def _left_out(result: Result, scope: Scope) -> list[Named]:

@@ -41,6 +41,10 @@ class Scope:
         frames = [frame for table in self.tables for frame in table.frames]
         return self.database.select(query, {table.name: table.view for table in self.tables}, frames, most)
 
+    @property
+    def is_mentioned(self) -> bool:
+        return any(keys_of(self.question) & _words_of(table) for table in self.tables)
+
     def holds(self, hit: Passage) -> bool:
         frames = (frame for table in self.tables for frame in table.frames)
         return any((frame.document, frame.header_line) == (hit.document, hit.header) for frame in frames)
@@ -92,9 +96,7 @@ def tables_in_play(question: str, hits: Sequence[Passage], request: Request, in_
         return None
     sheets = frozenset(frame.document for frame in frames if frame.is_a_sheet)
     asked, fits = keys_of(question), dict.fromkeys(tables, 0.0)
-    words = {
-        table: asked & keys_of(table.title).union(*(_words(field.column) for field in table.fields)) for table in tables
-    }
+    words = {table: asked & _words_of(table) for table in tables}
     if tables[1:]:
         query = collection.embedder.query_vector(question)
         for table in tables:
@@ -124,6 +126,10 @@ def _worth_loading(
         is_near = each.name in found or (each in sheets and len(sheets) <= _FEW and each.size <= _SMALL)
         if is_near or (each in sheets and (top := request.collection.opening(each.name)) and top.header in headers):
             yield each
+
+
+def _words_of(table: Table) -> frozenset[str]:
+    return keys_of(table.title).union(*(_words(field.column) for field in table.fields))
 
 
 def _card(table: Table) -> str:

@@ -44,7 +44,7 @@ query@: "SELECT " "DISTINCT "? item@ (", " item@){0,3} from@ (" ORDER BY " item@
     | "SELECT " key@ (", " key@)? (", " total@){0,2} from@ " GROUP BY " key@ (", " key@)? (having@ rank@? | rank@)
 from@: FROM@ (" WHERE " tests@)?
 having@: " HAVING " total@ CMP (NUMBER | "(" query ")")
-rank@: " ORDER BY " (total@ | key@) way limit?
+rank@: " ORDER BY " (total@ | item@) way limit?
 item@: key@ | value@
 key@: COLUMN@
     | PART_OF DATE@ ")"

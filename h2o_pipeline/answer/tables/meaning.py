@@ -57,6 +57,8 @@ def as_meant(sql: str, scope: Scope, today: date) -> exp.Select:
     for part in list(query.find_all(exp.Month, exp.Quarter)):
         if not isinstance(part.parent, exp.Predicate):  # March of one year is not March of the next
             part.replace(exp.Anonymous(this=f"year_{part.key}", expressions=[part.this]))
+    for ordered in list(query.find_all(exp.Ordered)):
+        _for_whole_groups(ordered)
     for column in list(query.find_all(exp.Column)):
         if field := field_of(column, scope):
             _suit(column, field)
@@ -94,6 +96,17 @@ def period(words: str, today: date) -> tuple[date, date]:
         date(today.year, month, 1) if month else today - day * today.weekday() * (found[3] == "week")
     ) + length * step
     return first, first + length - day
+
+
+def _for_whole_groups(ordered: exp.Ordered) -> None:
+    """SQLite would rank a group by any one of its rows. A ratio is one of totals, and a column counts at its best."""
+    select = ordered.parent_select
+    if not select or not (group := select.args.get("group")) or ordered.find(exp.AggFunc):
+        return
+    known = {each.name for each in group.find_all(exp.Column)} | {each.alias for each in select.selects}
+    function = exp.Sum if ordered.find(*ARITHMETIC) else exp.Max if ordered.args.get("desc") else exp.Min
+    for column in [each for each in ordered.find_all(exp.Column) if each.name not in known]:
+        column.replace(function(this=column.copy()))
 
 
 def _suit(node: exp.Column, field: Field) -> None:

@@ -119,6 +119,8 @@ def words(node: exp.Expr, scope: Scope, parts: dict[str, str] | None = None) -> 
             if node.name == "row" and not node.is_string
             else node.name
         )
+    if isinstance(node, exp.And) and _only_keeps_gaps_out(node):
+        return said[0]
     if isinstance(node, exp.In):
         return f"{said[0]} is {'among ' * bool(node.args.get('query'))}{' or '.join(said[1:])}"
     if isinstance(node, exp.Like):
@@ -173,6 +175,12 @@ def cell(value: Any, output: exp.Expr, scope: Scope) -> str:
     return figure(value, unit, is_exact=not output.find(exp.Avg, exp.Div, exp.Stddev, exp.Anonymous))
 
 
+def _only_keeps_gaps_out(tests: exp.And) -> bool:
+    """As the last test of the list in a NOT IN does."""
+    select = tests.parent_select
+    return bool(select and select.parent and tests.expression == select.selects[0].is_(exp.null()).not_())
+
+
 def _has_hours(output: exp.Expr, scope: Scope) -> bool:
     fields = filter(None, (field_of(each, scope) for each in output.find_all(exp.Column)))
     return any(str(each).count(":") > 1 for field in fields for each in list(field.column.written)[:50])
@@ -206,7 +214,7 @@ def _computation(query: exp.Select, scope: Scope) -> str:
     group, having, order, offset = (query.args.get(name) for name in ("group", "having", "order", "offset"))
     keys = [words(each, scope) for each in group.expressions] if group else []
     ranked = words(order.expressions[0].this, scope) if order else ""
-    outputs = [text for each in query.selects if (text := words(each, scope)) not in keys] or [ranked or "one result"]
+    outputs = [text for each in query.selects if (text := words(each.unalias(), scope)) not in keys] or [ranked or "one result"]
     text = (
         listed(outputs)
         + f" for each {listed(keys or ['']).removeprefix('the ')}" * bool(keys)

@@ -64,7 +64,7 @@ def run(query: exp.Select, scope: Scope) -> Result:
             .order_by(exp.Ordered(this=key.copy(), desc=isinstance(extreme, exp.Max)), append=False)
             .limit(1)
         )
-    return replace(_from_table(whole, table, scope), query=query)
+    return replace(_from_table(whole, table, scope), query=_unaliased(query))
 
 
 def _from_table(query: exp.Select, table: Table, scope: Scope) -> Result:

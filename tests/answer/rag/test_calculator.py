@@ -1,13 +1,16 @@
 from datetime import date
 
 import pytest
+from llguidance import LLMatcher
+from llguidance.hf import from_tokenizer
 
-from h2o_pipeline.answer.rag.calculator import checked
+from h2o_pipeline.answer.rag.calculator import _grammar, checked
 from h2o_pipeline.answer.rag.cells import Cell, figures_of, misread
 from h2o_pipeline.answer.rag.citations import quotes_in
 from h2o_pipeline.answer.rag.prompt import Brief
 from h2o_pipeline.documents import Place
 from h2o_pipeline.library import Passage
+from tests.models import small_tokenizer
 
 TERMS = "Data is deleted 60 days after you cancel. Seats cost $1,200.50 a year, less 15% for schools."
 ACCOUNTS = """| Home | | Abroad |
@@ -71,6 +74,26 @@ def test_each_operand_is_cited_to_its_cell_its_sentence_or_the_question():
         "Price of a seat: 1,200.5.",
     ]
     assert [each.quote[:10] for each in sentences[0].citations] == ["Rent | 1,2", "Seats cost"]
+
+
+@pytest.mark.parametrize(
+    ("asked", "day", "is_allowed"),
+    [
+        ("1 March 2031", "2031-03-01", True),
+        ("1 March 2031", "03-01", False),
+        ("1 March", "03-01", True),
+        ("1 March", "2024-03-01", False),
+        ("1 March", "05-01", False),
+    ],
+)
+def test_a_date_has_the_year_and_the_month_that_were_given(asked, day, is_allowed):
+    index, brief = from_tokenizer(small_tokenizer()), Brief(f"We cancel on {asked}. When is it gone?", PASSAGES[:1])
+    matcher = LLMatcher(index, LLMatcher.grammar_from_lark(_grammar(brief, [])), log_level=0)
+    assert matcher.consume_tokens(index.tokenize_str(f'a = date("day", "{day}")\n')) == is_allowed
+
+
+def test_a_unit_comes_from_the_documents_of_the_operands():
+    assert worked("price - off  # thousand").sentences[0].text == "1,185.5."
 
 
 @pytest.mark.parametrize("formula", ["price * tax", "price * 1.19"])

@@ -66,6 +66,8 @@ SELECT month(date) FROM sales GROUP BY month(date) ORDER BY SUM(amount) DESC LIM
 SELECT 100 * COUNT(*) FILTER (WHERE region = 'North') / COUNT(*) FROM sales => 50%
 SELECT COUNT(units) / COUNT(*) FROM sales => 0.75
 SELECT region FROM sales GROUP BY region ORDER BY SUM(amount) / SUM(units) ASC LIMIT 1 => East ($0.80)
+SELECT product FROM sales GROUP BY product ORDER BY amount / units DESC LIMIT 1 => Coffee ($320.20)
+SELECT product FROM sales GROUP BY product ORDER BY amount ASC LIMIT 1 => Tea ($4)
 SELECT DISTINCT region FROM sales WHERE region NOT IN (SELECT region FROM sales WHERE product = 'Tea') => South
 SELECT (SELECT amount FROM sales WHERE region = 'South') - (SELECT amount FROM sales WHERE region = 'East') => $16.20
 SELECT COUNT(*) > 0 FROM staff WHERE team = 'Legal' => Yes
@@ -122,9 +124,32 @@ def test_the_answer_shows_its_computation_and_what_was_left_out(shelf):
     assert (answer.kind, answer.notes, answer.coverage.read, len(answer.table.rows)) == ("table", (), 4, 2)
 
 
+@pytest.mark.parametrize(
+    ("question", "query", "warning"),
+    [
+        ("amount per unit", "SELECT SUM(amount) FROM sales", "names Units"),
+        ("sales in the North", "SELECT COUNT(*) FROM sales WHERE region = 'North' AND product != 'Tea'", "Tea"),
+    ],
+)
+def test_a_column_that_is_left_out_or_a_condition_that_is_added_is_warned_of(shelf, question, query, warning):
+    assert warning in " ".join(answer_to(shelf, question, query, documents=["sales.csv"]).notes)
+
+
+@pytest.mark.parametrize(
+    ("question", "first", "other"),
+    [("Which region sold no tea?", "South", "South; North"), ("regions with other drinks", "South; North", "South")],
+)
+def test_a_negation_over_groups_is_read_both_ways(shelf, question, first, other):
+    query = "SELECT region FROM sales WHERE product != 'Tea'"
+    answer = answer_to(shelf, question, query, documents=["sales.csv"])
+    assert result(answer) == f"{first}." and f"the answer is {other}." in " ".join(answer.notes)
+
+
 def test_groups_come_as_a_grid(shelf):
     query = "SELECT product AS p, SUM(amount) AS total FROM sales GROUP BY 1 ORDER BY total DESC LIMIT 1"
-    assert answer_to(shelf, "best product by amount", query).table.rows == (("Tea", "$1,004.10"), ("Coffee", "$320.20"))
+    answer = answer_to(shelf, "best product by amount", query)
+    assert answer.table.rows == (("Tea", "$1,004.10"), ("Coffee", "$320.20"))
+    assert "the sum of Amount for each Product, highest first" in answer.answer
 
 
 def test_a_long_list_is_cut_in_the_text_and_whole_in_the_grid(holding):

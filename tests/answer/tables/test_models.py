@@ -35,6 +35,9 @@ def collection(library):
         ("What is Cleo's salary?", "70000 (Cleo)"),
         ("Who has the lowest salary?", "Dev (Salary 1000)"),
         ("Which region has the most sales?", "North (2 rows)"),
+        ("How many sales had an amount between 10 and 400?", "2"),
+        ("How many sales were before 1 January 2024?", "2"),
+        ("How many sales have the units missing?", "1"),
         ("total amount by product", "Tea: $1,004.10; Coffee: $320.20"),
     ],
 )
