@@ -141,7 +141,7 @@ def _operand(node: ast.expr, brief: Brief, cells: Sequence[Cell], today: date) -
             given_as = str(ast.literal_eval(given))
             if same := [each for each in cells if kind != "date" and each.value == Decimal(given_as)]:
                 cell = max(same, key=lambda each: len(keys_of(label) & keys_of(f"{each.row} {each.column}")))
-                if keys_of(label) & keys_of(cell.row) or abs(cell.value) not in _numbers(brief.question):
+                if keys_of(label) & keys_of(cell.row) or abs(cell.value) not in _numbers(_prose(brief, cells)):
                     return _of_cell(cell)
             value = day_of(given_as, today) if kind == "date" else Decimal(given_as)
             parts = list(map(Decimal, given_as.lstrip("-").split("-")))
@@ -150,7 +150,8 @@ def _operand(node: ast.expr, brief: Brief, cells: Sequence[Cell], today: date) -
             said = f"{label[:1].upper()}{label[1:]}: {written(value)}"
             if wanted <= _numbers(brief.question):
                 return Operand(value, Sentence(f"{said}, from the question.", True))
-            holding = (each for each in quotes_in(brief.passages) if wanted <= _numbers(each.text))
+            holding = [each for each in quotes_in(brief.passages) if wanted <= _numbers(each.text)]
+            holding.sort(key=lambda each: " | " in each.text)
             best = max(holding, key=lambda each: len(keys_of(label) & keys_of(each.readable)), default=None)
             return Operand(value, Sentence(f"{said}.", bool(best), (best.citation,) if best else ()))
     raise ValueError("It is no operand.")
@@ -164,9 +165,7 @@ def _grammar(brief: Brief, cells: Sequence[Cell]) -> str:
     def either(texts: Sequence[str]) -> str:
         return " | ".join(json.dumps(each, ensure_ascii=False) for each in dict.fromkeys(texts))
 
-    rows = {each.quote.text for each in cells}
-    prose = [each.text for each in quotes_in(brief.passages) if each.text not in rows and " | " not in each.text]
-    said = "\n".join([*prose, brief.question])
+    said = _prose(brief, cells)
     # Beside a table, a year names a column.
     held = _numbers(_YEAR.sub("", said) if cells else said) | {each.value for each in cells}
     numbers = either(sorted(f"{each:f})" for each in held))
@@ -184,6 +183,12 @@ def _grammar(brief: Brief, cells: Sequence[Cell]) -> str:
         "CELL" * bool(names),
     ]
     return f"{_GRAMMAR}operand: {' | '.join(filter(None, kinds))}" + f"\nCELL: {names}" * bool(names)
+
+
+def _prose(brief: Brief, cells: Sequence[Cell]) -> str:
+    rows = {each.quote.text for each in cells}
+    prose = [each.text for each in quotes_in(brief.passages) if each.text not in rows and " | " not in each.text]
+    return "\n".join([*prose, brief.question])
 
 
 def _months(text: str) -> list[str]:

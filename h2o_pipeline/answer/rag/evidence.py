@@ -4,9 +4,9 @@ On a CPU, reading is most of an answer's time, and more text confuses a small mo
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, zip_longest
+from itertools import chain, filterfalse, zip_longest
 
 from h2o_pipeline.answer.deciding import Strength, strength_of
 from h2o_pipeline.answer.helpers import reader_for
@@ -51,10 +51,12 @@ def first_look(query: str, hits: Sequence[Passage], intent: Intent, request: Req
     return _fitting(query, best, passages_to_read(request), request, intent == "steps")
 
 
-def second_look(query: str, hits: Sequence[Passage], read: Sequence[Passage], request: Request) -> list[Passage]:
+def second_look(
+    query: str, hits: Sequence[Passage], read: Sequence[Passage], request: Request, is_data: Callable[[Passage], bool]
+) -> list[Passage]:
     """Passages that were not read: those for the documents' likely words, and those further down."""
     restated = in_other_words(query, request)
-    found = _in_turns(search(restated, request) if restated else (), hits)
+    found = filterfalse(is_data, _in_turns(search(restated, request) if restated else (), hits))
     unread = [
         each for each in found if not any(one.document == each.document and one.text in each.text for one in read)
     ]

@@ -84,9 +84,9 @@ def _lacking(result: Result, scope: Scope) -> Iterator[str]:
         if not field or not result.table or not all(isinstance(each, exp.Literal) for each in sought):
             continue
         column, source = field.column, result.table.source
-        if column.kind == "date" and column.span and sought[0].name[:4].isdigit() and len(sought[0].name) > 3:
+        if column.kind == "date" and column.span:
             first, last = (str(each)[:10] for each in column.span)
-            if sought[-1].name[:7] < first[: len(sought[-1].name[:7])] or sought[0].name[:7] > last[:7]:
+            if _is_outside(first, last, [each.name for each in sought], isinstance(test.this, exp.Month)):
                 yield f"{source} has no rows from that time: {column.name} runs from {first} to {last}."
         elif column.kind == "text" and not scope.select(
             f"SELECT 1 FROM {result.table.name} WHERE {test.sql('sqlite')}", 1
@@ -94,6 +94,14 @@ def _lacking(result: Result, scope: Scope) -> Iterator[str]:
             more = ", among others" * (len(field.examples) < len(column.written))
             held = listed(field.examples or ["nothing"], 8)
             yield f"{source} has no row where {words(test, scope)}. That column has {held}{more}."
+
+
+def _is_outside(first: str, last: str, sought: Sequence[str], is_month: bool) -> bool:
+    if is_month and len(sought) == 1 and sought[0].isdigit():
+        months = 12 * (int(last[:4]) - int(first[:4])) + int(last[5:7]) - int(first[5:7])
+        return (int(sought[0]) - int(first[5:7])) % 12 > months
+    start, end = sought[0][:7], sought[-1][:7]
+    return start[:4].isdigit() and len(start) > 3 and (end < first[: len(end)] or start > last[:7])
 
 
 def _cited(table: Table, row: int, scope: Scope) -> Iterator[Citation]:

@@ -19,7 +19,7 @@ from h2o_pipeline.answer.tables.meaning import as_meant, field_of
 from h2o_pipeline.answer.tables.query import Attempt, attempts, script_for, unconstrained
 from h2o_pipeline.answer.tables.render import method, outcome, words
 from h2o_pipeline.answer.tables.run import Result, run
-from h2o_pipeline.answer.tables.sketch import sketch
+from h2o_pipeline.answer.tables.sketch import asks_for_one_figure, sketch
 from h2o_pipeline.answer.terms import keys_of
 from h2o_pipeline.errors import OptionError
 from h2o_pipeline.phrases import listed
@@ -95,11 +95,21 @@ def _readings(attempt: Attempt, scope: Scope, today: date) -> Iterator[Reading]:
     if attempt.sql == NONE:
         yield Reading(None, attempt.chance)
         return
-    result = run(as_meant(attempt.sql, scope, today), scope)
+    result = _added_up(run(as_meant(attempt.sql, scope, today), scope), scope)
     yield (reading := Reading(result, attempt.chance, tuple(dict.fromkeys(_faults(result, scope))), attempt.freedom))
     if result.table and len(left := _left_out(result, scope)) == 1:
         mended = run(result.query.where(exp.column(left[0].field.name).eq(left[0].value)), scope)
         yield replace(reading, result=mended, chance=_MENDED * attempt.chance, faults=tuple(_faults(mended, scope)))
+
+
+def _added_up(result: Result, scope: Scope) -> Result:
+    """Asked how many hours, a model that expects one row only reads the column."""
+    query, field = result.query, field_of(result.outputs[0], scope)
+    is_bare = result.asked == 1 and not any(map(query.args.get, ("group", "order", "limit", "distinct")))
+    is_figures = field and field.column.kind == "number" and result.count > 1 and not query.find(exp.AggFunc)
+    if is_bare and is_figures and asks_for_one_figure(scope.question):
+        return run(query.select(exp.Sum(this=result.outputs[0].copy()), append=False), scope)
+    return result
 
 
 def _negated_both_ways(reading: Reading, scope: Scope) -> list[Reading]:

@@ -214,7 +214,9 @@ def _computation(query: exp.Select, scope: Scope) -> str:
     group, having, order, offset = (query.args.get(name) for name in ("group", "having", "order", "offset"))
     keys = [words(each, scope) for each in group.expressions] if group else []
     ranked = words(order.expressions[0].this, scope) if order else ""
-    outputs = [text for each in query.selects if (text := words(each.unalias(), scope)) not in keys] or [ranked or "one result"]
+    outputs = [text for each in query.selects if (text := words(each.unalias(), scope)) not in keys] or [
+        ranked or "one result"
+    ]
     text = (
         listed(outputs)
         + f" for each {listed(keys or ['']).removeprefix('the ')}" * bool(keys)

@@ -42,7 +42,8 @@ def sketch(scope: Scope, embedder: "Embedder") -> tuple[str | None, list[str]]:
     known = cells | keys_of(" ".join([table.title, *(each.name for each in table.fields)]))
     left = [each.written for each in terms_of(rest) if each.key not in known]
     left += [cues[each][0] for each in ("unread", "gap", *_SIGNS) if each in cues]
-    if ("not" in cues and len(tests) != 1) or any(each[0].isdigit() for each in left):
+    is_beside_it = left and not (table.frames[0].is_a_sheet and scope.is_mentioned)
+    if is_beside_it or ("not" in cues and len(tests) != 1) or any(each[0].isdigit() for each in left):
         return None, left
     free = [each for each in table.fields if not re.search(rf"\b{each.name}\b", where)]
     named = [*_named(free, keys_of(rest) - cells), *_named(free, keys_of(text) - cells)]
@@ -77,6 +78,10 @@ def sketch(scope: Scope, embedder: "Embedder") -> tuple[str | None, list[str]]:
         return f"SELECT {f'{extreme}({measure.name})' if extreme else total} {rows}", left
     shown = list(dict.fromkeys(each.name for each in named or free[: "which" in cues]))
     return (f"SELECT {', '.join(shown[:2])} {rows}" if shown and tests else None), left
+
+
+def asks_for_one_figure(question: str) -> bool:
+    return any(_CUES[each].search(question) for each in ("count", "SUM")) and not _CUES["each"].search(question)
 
 
 def _tests(text: str, scope: Scope, embedder: "Embedder") -> Iterator[tuple[str, str]]:

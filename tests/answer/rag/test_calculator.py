@@ -92,6 +92,13 @@ def test_a_date_has_the_year_and_the_month_that_were_given(asked, day, is_allowe
     assert matcher.consume_tokens(index.tokenize_str(f'a = date("day", "{day}")\n')) == is_allowed
 
 
+def test_a_number_of_a_sentence_is_not_credited_to_a_cell_that_equals_it():
+    passages = (PASSAGES[1], Passage("terms.md", "The first 830 miles are free.", 1.0, Place()))
+    text = 'a = number("miles", 900)\nb = number("allowance", 830)\nanswer = a - b\n'
+    found = checked(text, Brief("I drive 900 miles", passages), CELLS, date(2024, 6, 1))
+    assert [each.document for each in found.sentences[0].citations] == ["terms.md"]
+
+
 def test_a_unit_comes_from_the_documents_of_the_operands():
     assert worked("price - off  # thousand").sentences[0].text == "1,185.5."
 

@@ -145,6 +145,22 @@ def test_a_negation_over_groups_is_read_both_ways(shelf, question, first, other)
     assert result(answer) == f"{first}." and f"the answer is {other}." in " ".join(answer.notes)
 
 
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [("how many units of tea?", "7."), ("the units of each tea sale", "2 (2023-03-01); 5 (2024-11-30).")],
+)
+def test_several_rows_are_added_up_where_one_figure_is_asked_for(shelf, question, expected):
+    query = "SELECT units FROM sales WHERE product = 'Tea'"
+    assert result(answer_to(shelf, question, query, documents=["sales.csv"])) == expected
+
+
+@pytest.mark.parametrize(("month", "is_found"), [(9, False), (12, True)])
+def test_a_month_that_the_table_does_not_reach_is_not_counted_as_none(holding, month, is_found):
+    collection = holding(shifts_csv="Date,Hours\n2026-11-03,8\n2027-01-20,5\n")
+    answer = answer_to(collection, "shifts in that month", f"SELECT COUNT(*) FROM shifts WHERE month(date) = {month}")
+    assert (answer.found, "runs from 2026-11-03 to 2027-01-20" in answer.answer) == (is_found, not is_found)
+
+
 def test_groups_come_as_a_grid(shelf):
     query = "SELECT product AS p, SUM(amount) AS total FROM sales GROUP BY 1 ORDER BY total DESC LIMIT 1"
     answer = answer_to(shelf, "best product by amount", query)
