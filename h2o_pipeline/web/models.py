@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _LOOK_SECONDS = 0.1
 _ENGINE_SECONDS = 3.0  # between tries of a remote engine that was down at the start
+_CLOSING_SECONDS = 15  # enough to read the search models, and not to download them
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Models:
         self._pipeline: Pipeline | None = None
         self._log: LoadingLog | None = None
         self._error: str | None = None
-        self._engine_is_down = False
+        self._engine_is_down = self._is_warming = False
         self._loading, self._closed, self._leases = True, False, 0
 
     @property
@@ -138,6 +139,8 @@ class Models:
         self.taxonomy.close()
         if pipeline:
             pipeline.engine.scheduler.cancel_all()
+        with self._changed:  # Python aborts if it ends while a thread is inside torch
+            self._changed.wait_for(lambda: not self._is_warming, _CLOSING_SECONDS)
 
     def _replace(self, earlier: Settings | None) -> None:
         with self._changed:
@@ -173,11 +176,20 @@ class Models:
                         log.error("%s", error)
                     self._pipeline, self._error = pipeline, error
 
-    def _try_to_load(self) -> bool:
+    def _warm_up(self) -> None:
+        self._is_warming = True
         try:
             with step("Loading the search models"):
                 answer.warm_up(self._library.collection(self._collection, create=True), self._settings.answer)
-            self._pipeline = self._load(self._settings)
+        finally:
+            with self._changed:
+                self._is_warming = False
+                self._changed.notify_all()
+
+    def _try_to_load(self) -> bool:
+        try:
+            self._warm_up()
+            self._pipeline = None if self._closed else self._load(self._settings)
         except Exception as error:
             ours, self._engine_is_down = isinstance(error, H2OError), isinstance(error, EngineError)
             self._error = str(error) if ours else f"The model did not start ({first_line(error)}). Try again."
