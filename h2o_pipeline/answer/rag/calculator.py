@@ -113,6 +113,7 @@ def checked(text: str, brief: Brief, cells: Sequence[Cell], today: date) -> Calc
     used = [each.cell for each in operands.values() if each.cell]
     notes = {
         "business_days": "business_days" in names,
+        "chained": len(re.findall(r"[+-] \w*(?:day|week|month|year)s\(", last[1])) > 1,
         "no_year": re.search(r'"\d\d-\d\d"', text),
         "unsure": 1 < len(used) == len({each.row for each in used}) == len({each.column for each in used}),
     }

@@ -17,6 +17,7 @@ _TASK = TASKS["follow_up"]
 _LEANS = re.compile(_TASK["signs"], re.IGNORECASE)
 _SECOND_CLAUSE = re.compile(r",? (?:and|but|or) (?=wh|how)|[.?!] ")
 _MOST_KEYS = 6  # a question with more words of its own usually holds what its "it" stands for
+_NEW_SUBJECT = 4  # words that the chat does not have
 _QUESTION_WORDS, _ANSWER_WORDS = 30, 30
 _NEW_TOKENS = 48
 _TURNS = 2
@@ -43,7 +44,8 @@ def resolve(request: Request) -> Asked:
         return Asked(text)
     (*questions, answer), notes = _recent(history), _left_out(request, turns)
     if strength_of(request.model) > Strength.SMALL:
-        rewritten = _rewritten(request, " ".join(questions), answer) if len(text) <= _LONGEST else ""
+        stands_alone = len(text) > _LONGEST or changes_the_subject(text, " ".join([*questions, answer]))
+        rewritten = "" if stands_alone else _rewritten(request, " ".join(questions), answer)
         if rewritten and keys_of(rewritten) - keys_of(text):
             return Asked(rewritten, notes=(f"Understood as: {rewritten}", *notes))
         return Asked(text, notes=notes)
@@ -90,6 +92,12 @@ def leans_on_the_chat(text: str) -> bool:
     # In "Who keeps the bees, and where do they live?", the question names what it then refers to.
     signs = _LEANS.search(first_clause if len(keys_of(first_clause)) > 1 else text)
     return own <= 1 or (own <= _MOST_KEYS and bool(signs))
+
+
+def changes_the_subject(text: str, chat: str) -> bool:
+    """Then the model would only mix the old subject in."""
+    own = keys_of(text)
+    return len(own) >= _NEW_SUBJECT and not own & keys_of(chat) and not _LEANS.search(text)
 
 
 def _rewritten(request: Request, earlier: str, answer: str) -> str:

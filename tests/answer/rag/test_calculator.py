@@ -99,6 +99,11 @@ def test_a_number_of_a_sentence_is_not_credited_to_a_cell_that_equals_it():
     assert [each.document for each in found.sentences[0].citations] == ["terms.md"]
 
 
+def test_periods_that_are_counted_one_after_the_other_are_warned_of():
+    notes = [" ".join(worked(each).notes) for each in ("day + days(wait)", "day + days(wait) + days(off)")]
+    assert ["one after the other" in each for each in notes] == [False, True]
+
+
 def test_a_unit_comes_from_the_documents_of_the_operands():
     assert worked("price - off  # thousand").sentences[0].text == "1,185.5."
 
