@@ -20,7 +20,7 @@ from h2o_pipeline.answer.helpers import is_english
 from h2o_pipeline.answer.model import Sentence
 from h2o_pipeline.answer.rag.cells import Cell, cells_in
 from h2o_pipeline.answer.rag.citations import Quotes, quotes_in
-from h2o_pipeline.answer.rag.formulas import day_of, evaluated, in_words, written
+from h2o_pipeline.answer.rag.formulas import day_of, evaluated, in_words, side_by_side, written
 from h2o_pipeline.answer.rag.prompt import Brief
 from h2o_pipeline.answer.request import Request
 from h2o_pipeline.answer.terms import keys_of, terms_of
@@ -96,6 +96,7 @@ def checked(text: str, brief: Brief, cells: Sequence[Cell], today: date) -> Calc
         operands = {name: _operand(ast.parse(source, mode="eval").body, brief, cells, today) for name, source in given}
         _forward_in_time(formula, {name: each.cell for name, each in operands.items() if each.cell})
         values = {"today": today} | {name: each.value for name, each in operands.items()}
+        in_turn, formula = evaluated(formula, values), side_by_side(formula)
         result, shown = evaluated(formula, values), in_words(formula, values)
     except (ArithmeticError, SyntaxError, ValueError, TypeError, LookupError, RecursionError):
         return None
@@ -113,13 +114,13 @@ def checked(text: str, brief: Brief, cells: Sequence[Cell], today: date) -> Calc
     used = [each.cell for each in operands.values() if each.cell]
     notes = {
         "business_days": "business_days" in names,
-        "chained": len(re.findall(r"[+-] \w*(?:day|week|month|year)s\(", last[1])) > 1,
         "no_year": re.search(r'"\d\d-\d\d"', text),
         "unsure": 1 < len(used) == len({each.row for each in used}) == len({each.column for each in used}),
     }
     sentences = (Sentence(f"{said}.", is_backed, citations), Sentence(f"Computed as {shown}.", is_backed), *told)
     is_named = len(used) == len(told) and all(keys_of(each.row) & keys_of(brief.question) for each in used)
-    return Calculation(sentences, tuple(_TASK[name] for name, applies in notes.items() if applies), is_named)
+    other = [_TASK["in_turn"].format(written(in_turn))] if in_turn != result else []
+    return Calculation(sentences, (*other, *(_TASK[name] for name, applies in notes.items() if applies)), is_named)
 
 
 def _forward_in_time(formula: ast.expr, cells: Mapping[str, Cell]) -> None:

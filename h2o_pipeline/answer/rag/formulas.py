@@ -21,6 +21,7 @@ _SIGNS: dict[type, tuple[str, int, Callable[[Any, Any], Any]]] = {
 _FUNCTIONS: dict[str, tuple[str, Callable[..., Any]]] = {
     "min": ("the lesser of {} and {}", min),
     "max": ("the greater of {} and {}", max),
+    "later": ("the later of {} and {}", max),
     "abs": ("|{}|", abs),
 }
 _SPANS = ("business_days", "days", "weeks", "months", "years")
@@ -53,6 +54,16 @@ def in_words(node: ast.expr, values: Mapping[str, Decimal | date], binding: int 
             return form.format(*(in_words(each, values, 3 * (name in _SPANS)) for each in arguments))
     value = evaluated(node, values)
     return f"({written(value)})" if binding and isinstance(value, Decimal) and value < 0 else written(value)
+
+
+def side_by_side(formula: ast.expr) -> ast.expr:
+    """Two deadlines of one kind usually run from the same day, but a model adds one to the other."""
+    match formula:
+        case ast.BinOp(
+            ast.BinOp(day, ast.Add(), ast.Call(ast.Name(span))) as first, ast.Add(), ast.Call(ast.Name(other)) as second
+        ) if span == other and span in _SPANS:
+            return ast.Call(ast.Name("later"), [first, ast.BinOp(day, ast.Add(), second)], [])
+    return formula
 
 
 def written(value: Decimal | date) -> str:

@@ -99,9 +99,9 @@ def test_a_number_of_a_sentence_is_not_credited_to_a_cell_that_equals_it():
     assert [each.document for each in found.sentences[0].citations] == ["terms.md"]
 
 
-def test_periods_that_are_counted_one_after_the_other_are_warned_of():
-    notes = [" ".join(worked(each).notes) for each in ("day + days(wait)", "day + days(wait) + days(off)")]
-    assert ["one after the other" in each for each in notes] == [False, True]
+def test_two_periods_run_from_the_same_day_and_the_other_reading_is_told():
+    found = worked("day + days(off) + days(wait)")
+    assert found.sentences[0].text == "30 May 2025." and "14 June 2025" in found.notes[0]
 
 
 def test_a_unit_comes_from_the_documents_of_the_operands():
