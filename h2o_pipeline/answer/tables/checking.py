@@ -19,7 +19,7 @@ from h2o_pipeline.answer.tables.meaning import as_meant, field_of
 from h2o_pipeline.answer.tables.query import Attempt, attempts, script_for, unconstrained
 from h2o_pipeline.answer.tables.render import method, outcome, words
 from h2o_pipeline.answer.tables.run import Result, run
-from h2o_pipeline.answer.tables.sketch import asks_for_one_figure, sketch
+from h2o_pipeline.answer.tables.sketch import asks_for_one_figure, asks_for_the_least, sketch
 from h2o_pipeline.answer.terms import keys_of
 from h2o_pipeline.errors import OptionError
 from h2o_pipeline.phrases import listed
@@ -145,6 +145,14 @@ def _faults(result: Result, scope: Scope) -> Iterator[str]:
         yield "No row meets the conditions. Check that they were read as you meant them."
     if any(len(part.values) > 1 for part in result.parts):
         yield "Several rows fit a part of this, and only the first was used."
+    order = query.find(exp.Ordered)  # a plain column may be a rank, where the lowest has the highest number
+    if (
+        order
+        and order.args.get("desc")
+        and order.find(exp.Div, exp.Sum, exp.Count)
+        and asks_for_the_least(scope.question)
+    ):
+        yield "The question may ask for the lowest, and the computation puts the highest first."
     for test in query.find_all(exp.Predicate):
         given = [each for each in test.iter_expressions() if isinstance(each, exp.Literal)]
         if not given or not (field := field_of(test.this, scope)) or field.column.kind == "date":

@@ -84,6 +84,11 @@ def asks_for_one_figure(question: str) -> bool:
     return any(_CUES[each].search(question) for each in ("count", "SUM")) and not _CUES["each"].search(question)
 
 
+def asks_for_the_least(question: str) -> bool:
+    words = _CUES[">="].sub(" ", question)
+    return bool(_CUES["MIN"].search(words)) and not _CUES["MAX"].search(words)
+
+
 def _tests(text: str, scope: Scope, embedder: "Embedder") -> Iterator[tuple[str, str]]:
     """Each condition, with the question's words for it where they are no cell's."""
     table = scope.tables[0]

@@ -127,11 +127,12 @@ def test_the_answer_shows_its_computation_and_what_was_left_out(shelf):
 @pytest.mark.parametrize(
     ("question", "query", "warning"),
     [
+        ("cheapest per unit", "SELECT product FROM sales ORDER BY amount / units DESC LIMIT 1", "lowest"),
         ("amount per unit", "SELECT SUM(amount) FROM sales", "names Units"),
         ("sales in the North", "SELECT COUNT(*) FROM sales WHERE region = 'North' AND product != 'Tea'", "Tea"),
     ],
 )
-def test_a_column_that_is_left_out_or_a_condition_that_is_added_is_warned_of(shelf, question, query, warning):
+def test_a_reversed_order_a_column_left_out_or_an_added_condition_is_warned_of(shelf, question, query, warning):
     assert warning in " ".join(answer_to(shelf, question, query, documents=["sales.csv"]).notes)
 
 
