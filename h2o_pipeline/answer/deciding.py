@@ -1,7 +1,8 @@
 """Has the model choose one of a few words. The choice is read from its logits, and so stays out of any prose."""
 
+import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from enum import IntEnum
 from typing import Any
@@ -51,6 +52,11 @@ def replied(prompt: Prompt, model: TextModel, **options: Any) -> tuple[str, Repl
     if reply.report is None or reply.report.finish_reason == "cancelled":
         raise StoppedError("The answer was stopped. Ask again to get all of it.")
     return text, reply
+
+
+def either(texts: Iterable[str]) -> str:
+    """As alternatives in a grammar."""
+    return " | ".join(json.dumps(text, ensure_ascii=False) for text in dict.fromkeys(texts))
 
 
 def chance_of(tokens: Sequence[Logprob]) -> float:

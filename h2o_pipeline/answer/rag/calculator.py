@@ -14,7 +14,7 @@ from datetime import date
 from decimal import Decimal
 from itertools import dropwhile, takewhile
 
-from h2o_pipeline.answer.deciding import chance_of, replied
+from h2o_pipeline.answer.deciding import chance_of, either, replied
 from h2o_pipeline.answer.figures import figure
 from h2o_pipeline.answer.helpers import is_english
 from h2o_pipeline.answer.model import Sentence
@@ -164,9 +164,6 @@ def _of_cell(cell: Cell) -> Operand:
 
 
 def _grammar(brief: Brief, cells: Sequence[Cell]) -> str:
-    def either(texts: Sequence[str]) -> str:
-        return " | ".join(json.dumps(each, ensure_ascii=False) for each in dict.fromkeys(texts))
-
     said = _prose(brief, cells)
     # Beside a table, a year names a column.
     held = _numbers(_YEAR.sub("", said) if cells else said) | {each.value for each in cells}
@@ -197,7 +194,8 @@ def _months(text: str) -> list[str]:
     """Those that it has, so that the model cannot count on by itself. All, if they may be named in another language."""
     named = {at for at in range(1, 13) if re.search(rf"\b{calendar.month_abbr[at]}", text, re.IGNORECASE)}
     named |= set(map(int, re.findall(r"(?<=\d[-./])\d\d?\b|\b\d\d?(?=[-./]\d)", text)))
-    return [f"{at:02}" for at in range(1, 13) if at in named or not named or not is_english(text)]
+    is_known = bool(named) and is_english(text)
+    return [f"{at:02}" for at in range(1, 13) if at in named or not is_known]
 
 
 def _numbers(text: str) -> set[Decimal]:

@@ -169,10 +169,8 @@ def _faults(result: Result, scope: Scope) -> Iterator[str]:
             asked -= keys_of(given[0].name)  # a name stands for one condition
         if isinstance(test, exp.EQ) and test.parent_select is query and query.selects == [test.this]:
             yield from [] if test.find_ancestor(exp.Or) else [f"This only repeats the question's {field.column.name}."]
-    yield from (
-        f"The question names {each.value}, and the computation does not use it." for each in _left_out(result, scope)
-    )
-    yield from (f"The question names {each}, and the computation does not use it." for each in _unused(result, scope))
+    for name in (*(each.value for each in _left_out(result, scope)), *_unused(result, scope)):
+        yield f"The question names {name}, and the computation does not use it."
 
 
 def _unused(result: Result, scope: Scope) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from h2o_pipeline.answer.instructions import is_instruction
@@ -55,6 +55,14 @@ class Scope:
         return bool(hit.place.rows) and hit.document in self.sheets and not is_wordy
 
     def named(self, table: Table) -> list[Named]:
+        return self._named[table]
+
+    @cached_property
+    def _named(self) -> dict[Table, list[Named]]:
+        """The prompt, the grammar and each check all ask, and a large table is scanned for it."""
+        return {table: self._find_named(table) for table in self.tables}
+
+    def _find_named(self, table: Table) -> list[Named]:
         """Of each column, the cells that have the most of the question's words. A number alone says too little."""
         asked, found = keys_of(self.question), []
         telling = asked - keys_of(" ".join(field.name for field in table.fields))

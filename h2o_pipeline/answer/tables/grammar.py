@@ -4,10 +4,10 @@ Only their columns can be named, each in the ways that suit its kind. A text is 
 with words of the question, so a thing that the table lacks is looked for, and not swapped for one that it has.
 """
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 
+from h2o_pipeline.answer.deciding import either
 from h2o_pipeline.answer.tables.choosing import Scope, spans
 from h2o_pipeline.answer.tables.schema import ROW, Table, quoted
 
@@ -98,7 +98,4 @@ def _rules(table: Table, scope: Scope) -> Iterator[str]:
 
 def _any(texts: Iterable[str]) -> str:
     """With no texts, a terminal that nothing matches."""
-    return (
-        " | ".join(json.dumps(text, ensure_ascii=False).replace("@", r"\u0040") for text in dict.fromkeys(texts))
-        or r"/[^\s\S]/"
-    )
+    return either(texts).replace("@", r"\u0040") or r"/[^\s\S]/"
