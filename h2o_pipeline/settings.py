@@ -60,7 +60,9 @@ class ModelSettings:
     context_length: int = _setting(0, "tokens in a prompt and its answer; 0 is the model's own, up to 8192")
     contexts: int = _setting(4, "requests that run at once; more wait their turn", least=1)
     threads: int = _setting(0, "CPU threads for the compiled model; 0 is the cores that the process may use")
-    cpu_variant: str = _setting("auto", "the tuned kernels: avx512_vnni, avx512, avx_vnni, avx2, arm_dotprod, portable")
+    cpu_variant: str = _setting(
+        "auto", "the tuned kernels: amx, avx512_vnni, avx512, avx_vnni, avx2, arm_dotprod, portable"
+    )
     prompt_type: str = _setting("auto", "prompt format, by name or id; auto is the model's chat template")
     bundles: str = _setting("", "folder or URL of prebuilt models that you trust; they are native code")
     trust_remote_code: bool = _setting(False, "let a model run its own Python code")

@@ -1,6 +1,8 @@
 """The instruction sets that the kernels are written for, and which of them this machine has."""
 
+import ctypes
 import platform
+import sys
 from dataclasses import dataclass
 
 import torch
@@ -20,6 +22,10 @@ class Cpu:
     @property
     def has_vnni(self) -> bool:
         return "avx512vnni" in self.features or "avxvnni" in self.features
+
+    @property
+    def has_amx(self) -> bool:
+        return "amx-int8" in self.features
 
     @property
     def has_sdot(self) -> bool:
@@ -48,6 +54,7 @@ _AVX512 = (*_AVX2, "avx512f", "avx512bw", "avx512dq", "avx512vl")
 CPUS = {
     cpu.name: cpu
     for cpu in (
+        Cpu("amx", lanes=16, panel=64, features=(*_AVX512, "avx512vnni", "amx-tile", "amx-int8")),
         Cpu("avx512_vnni", lanes=16, panel=64, features=(*_AVX512, "avx512vnni")),
         Cpu("avx512", lanes=16, panel=64, features=_AVX512),
         Cpu("avx_vnni", lanes=8, panel=16, features=(*_AVX2, "avxvnni")),
@@ -61,7 +68,14 @@ CPUS = {
 def runs_here(cpu: Cpu) -> bool:
     present = {name.replace("_", "") for name, value in torch.cpu.get_capabilities().items() if value is True}
     present |= {ours for theirs, ours in {"fma3": "fma", "dot": "dotprod"}.items() if theirs in present}
-    return cpu.machine == HOST_MACHINE and present.issuperset(cpu.features)
+    has_all = cpu.machine == HOST_MACHINE and present.issuperset(each.replace("-", "") for each in cpu.features)
+    return has_all and (not cpu.has_amx or _may_use_amx())
+
+
+def _may_use_amx() -> bool:
+    """Linux saves AMX's registers only for a process that has asked it to, and stops any other that uses them."""
+    arch_prctl, request_permission, tile_data = 158, 0x1023, 18
+    return sys.platform == "linux" and ctypes.CDLL(None).syscall(arch_prctl, request_permission, tile_data) == 0
 
 
 def choose_cpu(name: str = "auto", *, to_run: bool = True) -> Cpu:

@@ -16,10 +16,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 # The length that arguments are declared with. Code that differs only in its buffers' lengths is then compiled once.
 _ANY_LENGTH = 1 << 40
+_CACHE_LINE = 64  # bytes
 
 
 def type_of(element: str, lanes: int | None) -> str:
@@ -189,23 +190,34 @@ class Buffer:
     name: str
     element: str
     size: int
+    start: Value | None = None  # how far into its memory it begins
 
     @property
     def type(self) -> str:
-        return f"memref<{self.size}x{self.element}>"
+        return f"memref<{self.size + (_CACHE_LINE * 8 // _bits(self.element) if self.start else 0)}x{self.element}>"
+
+    def _place(self, at: Value | int) -> Value:
+        return self.start + at if self.start else self.kernel.index(at)
 
     def load(self, at: Value | int, lanes: int | None = None) -> Value:
-        place = f"{self.name}[{self.kernel.index(at)}] : {self.type}"
+        place = f"{self.name}[{self._place(at)}] : {self.type}"
         text = f"memref.load {place}" if lanes is None else f"vector.load {place}, {type_of(self.element, lanes)}"
         return self.kernel.emit(text, self.element, lanes)
 
+    def address(self, at: Value | int) -> Value:
+        """For `Kernel.assembly`."""
+        start = self.kernel.emit(f"memref.extract_aligned_pointer_as_index {self.name} : {self.type} -> index", "index")
+        return (start + self._place(at) * (_bits(self.element) // 8)).to("i64")
+
     def prefetch(self, at: Value) -> None:
         """Asks for the cache line. It may lie past the end."""
-        self.kernel.lines.append(f"memref.prefetch {self.name}[{at}], read, locality<3>, data : {self.type}")
+        self.kernel.lines.append(
+            f"memref.prefetch {self.name}[{self._place(at)}], read, locality<3>, data : {self.type}"
+        )
 
     def store(self, at: Value | int, value: Value) -> None:
         value = value.to(self.element)
-        place = f"{value}, {self.name}[{self.kernel.index(at)}] : {self.type}"
+        place = f"{value}, {self.name}[{self._place(at)}] : {self.type}"
         self.kernel.lines.append(f"vector.store {place}, {value.type}" if value.lanes else f"memref.store {place}")
 
 
@@ -267,15 +279,22 @@ class Kernel:
         return argument.to("index")
 
     def scratch(self, element: str, size: int) -> Buffer:
-        """Memory on the stack, of which a kernel has 32 KiB. IREE rejects an alignment here."""
-        buffer = Buffer(self, self._new_name(), element, size)
+        """Memory on the stack, of which a kernel has 32 KiB. IREE rejects an alignment, so it is made by hand."""
+        buffer = Buffer(self, self._new_name(), element, size, self.index(0))
         self.lines.append(f"{buffer.name} = memref.alloca() : {buffer.type}")
-        return buffer
+        to_next_line = (self.index(0) - buffer.address(0).to("index")) % _CACHE_LINE
+        return replace(buffer, start=to_next_line // (_bits(element) // 8))
 
     def instruction(self, name: str, operands: Sequence[Value], element: str, lanes: int) -> Value:
         """One machine instruction, by the name of LLVM's intrinsic for it."""
         signature = f"({_join(operand.type for operand in operands)}) -> {type_of(element, lanes)}"
         return self.emit(f'llvm.call_intrinsic "{name}"({_join(operands)}) : {signature}', element, lanes)
+
+    def assembly(self, code: str, *operands: Value) -> None:
+        """Instructions that read or write memory. `$0` and so on are the operands, each in a register."""
+        constraints = ",".join([*"r" * len(operands), "~{memory}"])
+        signature = f"({_join(operand.type for operand in operands)}) -> ()"
+        self.lines.append(f'llvm.inline_asm has_side_effects "{code}", "{constraints}" {_join(operands)} : {signature}')
 
     def range(self, start: Value | int, stop: Value | int, step: int = 1) -> Iterator[Value]:
         """A loop in the compiled code: the Python body runs once, to record it."""

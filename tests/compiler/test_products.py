@@ -25,7 +25,7 @@ from h2o_pipeline.compiler.program import Function, Module
 from h2o_pipeline.compiler.quantise import Quantiser, Usage, WeightFormat, hadamard
 from h2o_pipeline.compiler.tuned import FLAGS
 
-ROWS, OUTPUTS, INPUTS = 72, 64, 128
+ROWS, OUTPUTS, INPUTS = 80, 64, 128
 NARROW = next((name for name, cpu in CPUS.items() if cpu.sums_in_16_bits and runs_here(cpu)), choose_cpu().name)
 MOST_ERROR = {"int8": 0.03, "int4": 0.15}
 
@@ -80,6 +80,18 @@ def test_no_sum_overflows_for_any_number_of_rows(precision, seed, rows, size):
     x, weight = hard_case(seed, rows, size)
     error = run_here(NARROW, precision, x, weight) - (x @ weight.T).numpy()
     assert (np.abs(error) <= MOST_ERROR[precision] * np.outer(x.norm(dim=1), weight.norm(dim=1))).all()
+
+
+@pytest.mark.parametrize("precision", MOST_ERROR)
+@given(st.integers(0, 1000), st.integers(1, ROWS))
+def test_the_widest_sums_here_are_those_of_the_portable_kernels_for_any_number_of_rows(precision, seed, rows):
+    widest = next(name for name, cpu in CPUS.items() if runs_here(cpu) and not cpu.sums_in_16_bits)
+    x, weight = hard_case(seed, rows)
+    result = run_here(widest, precision, x, weight)
+    np.testing.assert_allclose(result, run_here("portable", precision, x, weight), rtol=1e-4, atol=1e-5)
+    assert (
+        np.abs(result - (x @ weight.T).numpy()) <= MOST_ERROR[precision] * np.outer(x.norm(dim=1), weight.norm(dim=1))
+    ).all()
 
 
 def test_balancing_and_feedback_each_lessen_the_error_on_inputs_like_those_seen():

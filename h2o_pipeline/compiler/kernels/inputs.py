@@ -87,6 +87,12 @@ class Inputs:
         """Four inputs, once for each output in a register."""
         return self._quads.load(slot * self._quads_in_group + quad).repeat(self._lanes).view("i8")
 
+    def address(self, slot: Value) -> Value:
+        return self._quads.address(slot * self._quads_in_group)
+
+    def prefetch(self, slot: Value) -> None:
+        self._quads.prefetch(slot * self._quads_in_group)
+
     def scale(self, slot: Value) -> Value:
         return self._scales.load(slot)
 

@@ -4,6 +4,7 @@ Each group of a panel's weights is used for a whole block of rows while it is in
 stream from memory at an even pace, and a few more rows in a step cost little more than one.
 """
 
+from abc import ABC, abstractmethod
 from itertools import product
 
 from h2o_pipeline.compiler.kernels.common import Header, Target
@@ -13,6 +14,10 @@ from h2o_pipeline.compiler.kernels.matrix import PackedMatrix, Shape
 from h2o_pipeline.compiler.mlir import Buffer, Kernel, Value
 
 _BLOCK_ROWS = 64
+_AMX_ROWS, _AMX_BYTES = 16, 64  # of one of its eight registers
+_AMX_SHAPES = [1, *[0] * 15, *[_AMX_BYTES, 0] * 8, *[0] * 16, *[_AMX_ROWS] * 8, *[0] * 8]  # as `ldtilecfg` reads them
+_FEWEST_FOR_AMX = 5  # rows
+_QUARTERS = range(4)  # of a panel
 _ENOUGH_WORKGROUPS = 64  # four each for 16 cores, which evens out their pace
 
 
@@ -23,7 +28,9 @@ def matmul(target: Target, shape: Shape, has_bias: bool, has_residual: bool) -> 
     k = Kernel("matmul", workgroups=shape.outputs // (panels * cpu.panel))
     header = Header(k)
     sums = k.scratch("f32", _BLOCK_ROWS * cpu.panel)
-    multiply = (_IntegerProduct if target.format.is_integer else _FloatProduct)(k, target, shape, header, sums)
+    has_amx = cpu.has_amx and target.format.group == _AMX_BYTES and target.rows % _AMX_ROWS == 0
+    kind = _FloatProduct if not target.format.is_integer else _AmxProduct if has_amx else _IntegerProduct
+    multiply = kind(k, target, shape, header, sums)
     bias = k.input("f32") if has_bias else None
     residual = k.input("f32") if has_residual else None
     out = k.output("f32", target.rows * shape.outputs)
@@ -34,26 +41,38 @@ def matmul(target: Target, shape: Shape, has_bias: bool, has_residual: bool) -> 
             for row in k.range(0, rows):
                 start = bias.load(panel * cpu.panel, cpu.panel) if bias else k.constant(0, "f32", cpu.panel)
                 sums.store(row * cpu.panel, start)
-            for group in k.range(0, shape.inputs // target.format.group):
-                for row in k.range(0, rows // cpu.tile * cpu.tile, cpu.tile):
-                    multiply.add_tile(panel, group, first_row, row, cpu.tile)
-                for height in range(cpu.tile // 2, 0, -1):  # what is left of a tile of four or two
-                    with k.only_if(rows % (2 * height) >= height):
-                        multiply.add_tile(panel, group, first_row, rows - rows % (2 * height), height)
+            multiply.add_block(panel, first_row, rows)
             for row in k.range(0, rows):
                 at, total = (first_row + row) * shape.outputs + panel * cpu.panel, sums.load(row * cpu.panel, cpu.panel)
                 out.store(at, total + residual.load(at, cpu.panel) if residual else total)
     return k
 
 
-class _FloatProduct:
-    def __init__(self, k: Kernel, target: Target, shape: Shape, header: Header, sums: Buffer) -> None:
+class _Product(ABC):
+    def __init__(self, k: Kernel, target: Target, shape: Shape, sums: Buffer) -> None:
         self._k, self._target, self._width, self._sums = k, target, shape.inputs, sums
-        self._x = k.input("f32")
         self._matrix = PackedMatrix(k, shape, target.format, target.cpu)
 
+    def add_block(self, panel: Value, first_row: Value, rows: Value) -> None:
+        k, tile = self._k, self._target.cpu.tile
+        for group in k.range(0, self._width // self._target.format.group):
+            for row in k.range(0, rows // tile * tile, tile):
+                self.add_tile(panel, group, first_row, row, tile)
+            for height in range(tile // 2, 0, -1):  # what is left of a tile of four or two
+                with k.only_if(rows % (2 * height) >= height):
+                    self.add_tile(panel, group, first_row, rows - rows % (2 * height), height)
+
+    @abstractmethod
     def add_tile(self, panel: Value, group: Value, first_row: Value, row: Value, height: int) -> None:
         """Adds one group's products to the sums of `height` rows of the block, from `row` on."""
+
+
+class _FloatProduct(_Product):
+    def __init__(self, k: Kernel, target: Target, shape: Shape, header: Header, sums: Buffer) -> None:
+        self._x = k.input("f32")
+        super().__init__(k, target, shape, sums)
+
+    def add_tile(self, panel: Value, group: Value, first_row: Value, row: Value, height: int) -> None:
         k, cpu, size = self._k, self._target.cpu, self._target.format.group
         places = [(row + below) * cpu.panel for below in range(height)]
         totals = [k.variable(self._sums.load(place, cpu.panel)) for place in places]
@@ -66,13 +85,12 @@ class _FloatProduct:
             self._sums.store(place, total.value)
 
 
-class _IntegerProduct:
+class _IntegerProduct(_Product):
     """Sums each span exactly in integers, then scales it."""
 
     def __init__(self, k: Kernel, target: Target, shape: Shape, header: Header, sums: Buffer) -> None:
-        self._k, self._target, self._sums = k, target, sums
         self._x = Inputs(k, target, header)
-        self._matrix = PackedMatrix(k, shape, target.format, target.cpu)
+        super().__init__(k, target, shape, sums)
 
     def add_tile(self, panel: Value, group: Value, first_row: Value, row: Value, height: int) -> None:
         format, cpu = self._target.format, self._target.cpu
@@ -93,3 +111,65 @@ class _IntegerProduct:
             scale = self._matrix.scales(panel, output, group, cpu.lanes) * self._x.scale(slots[below])
             at = (row + below) * cpu.panel + output
             self._sums.store(at, total.to("f32").times_plus(scale, self._sums.load(at, cpu.lanes)))
+
+
+class _AmxProduct(_IntegerProduct):
+    """The same sums, bit for bit, from an instruction that multiplies 16 rows by 16 outputs over a whole group.
+
+    Its registers 0 to 3 hold a panel's weights, 4 the rows, and 5 to 7 take turns for the sums. They are reached only
+    through memory, which is slow to hand over, so weights are laid out a turn early and sums are scaled a turn late.
+    """
+
+    def __init__(self, k: Kernel, target: Target, shape: Shape, header: Header, sums: Buffer) -> None:
+        super().__init__(k, target, shape, header, sums)
+        self._weights = k.scratch("i8", len(_QUARTERS) * _AMX_ROWS * _AMX_BYTES)
+        self._totals = k.scratch("i32", 2 * _AMX_ROWS * target.cpu.panel)  # this turn's and the last one's
+
+    def add_block(self, panel: Value, first_row: Value, rows: Value) -> None:
+        with self._k.only_if(rows < _FEWEST_FOR_AMX):
+            super().add_block(panel, first_row, rows)
+        with self._k.only_if(rows >= _FEWEST_FOR_AMX):
+            self._weights.store(0, self._k.vector(_AMX_SHAPES, "i8"))
+            self._k.assembly("ldtilecfg ($0)", self._weights.address(0))
+            self._add_by_sixteens(panel, first_row, rows)
+            self._k.assembly("tilerelease")
+
+    def _add_by_sixteens(self, panel: Value, first_row: Value, rows: Value) -> None:
+        k, groups, half = self._k, self._width // _AMX_BYTES, self._totals.size // 2
+        stride = k.constant(_AMX_BYTES, "i64")
+        last_group, last_row, last_height, last_half = (k.variable(k.index(0)) for _ in range(4))
+
+        def scale_last(quarter: int) -> None:
+            scales = self._matrix.scales(panel, quarter * 16, last_group.value, 16)
+            slot = self._x.slot(last_group.value, first_row + last_row.value)
+            for below in k.range(0, last_height.value):
+                at = (last_row.value + below) * self._target.cpu.panel + quarter * 16
+                total = self._totals.load(last_half.value + (below + quarter * _AMX_ROWS) * 16, 16).to("f32")
+                self._sums.store(at, total.times_plus(scales * self._x.scale(slot + below), self._sums.load(at, 16)))
+
+        self._lay_out(panel, k.index(0))
+        for group in k.range(0, groups):
+            for quarter in _QUARTERS:
+                start = self._weights.address(quarter * _AMX_ROWS * _AMX_BYTES)
+                k.assembly(f"tileloadd ($0,$1), %tmm{quarter}", start, stride)
+            self._lay_out(panel, (group + 1).at_most(groups - 1))
+            for row in k.range(0, rows, _AMX_ROWS):
+                k.assembly("tileloadd ($0,$1), %tmm4", self._x.address(self._x.slot(group, first_row + row)), stride)
+                for below in range(_AMX_ROWS):
+                    self._x.prefetch(self._x.slot(group + 1, first_row + row) + below)
+                for quarter in _QUARTERS:
+                    sums, place = f"%tmm{5 + quarter % 3}", (last_half.value ^ half) + quarter * _AMX_ROWS * 16
+                    k.assembly(f"tilezero {sums}; tdpbssd %tmm{quarter}, %tmm4, {sums}")
+                    scale_last(quarter)
+                    k.assembly(f"tilestored {sums}, ($0,$1)", self._totals.address(place), stride)
+                last_group.value, last_row.value, last_height.value = group, row, (rows - row).at_most(_AMX_ROWS)
+                last_half.value ^= half
+        for quarter in _QUARTERS:
+            scale_last(quarter)
+
+    def _lay_out(self, panel: Value, group: Value) -> None:
+        """As signed bytes, which need no correction."""
+        for quad, quarter in product(range(_AMX_ROWS), _QUARTERS):
+            self._matrix.prefetch(panel, quarter * 16, group + 2, quad)
+            levels = self._matrix.levels(panel, quarter * 16, group, quad, 16) + -self._target.format.zero
+            self._weights.store((quarter * _AMX_ROWS + quad) * _AMX_BYTES, levels)

@@ -84,6 +84,9 @@ class PackedMatrix:
             words = words >> 4 * (quad % 2) & 0x0F0F0F0F
         return words.view("i8")
 
+    def prefetch(self, panel: Value, output: int, group: Value, quad: int) -> None:
+        self._weights.prefetch(self._word_at(panel, group, quad * self._format.bits // 8) + output)
+
     def scales(self, panel: Value, output: Value | int, group: Value, lanes: int) -> Value:
         return self._scales.load(self._group_number(panel, group) * self._panel + output, lanes).to("f32")
 
