@@ -4,7 +4,9 @@ For each row it keeps the highest score so far, the total of the softmax weights
 When a block raises the highest score, the total and the sum fade to match. Only the filled cache is read.
 """
 
+import math
 from dataclasses import dataclass
+from itertools import product
 
 from h2o_pipeline.compiler import STEP_ROWS
 from h2o_pipeline.compiler.architectures.spec import Decoder
@@ -20,11 +22,12 @@ _NEGLIGIBLE = -60  # exp of anything lower heads for denormal floats, which are 
 
 @dataclass(frozen=True)
 class _Tile:
-    """The working memory for a few rows of one head."""
+    """The working memory for a few queries that read the same keys."""
 
     k: Kernel
     rows: range
     head_width: int
+    is_step: bool
     columns: int  # how many sums a row can keep in registers
     scores: Buffer  # [row][position in the block]; softmax turns them into weights
     sums: Buffer  # [row][dimension]
@@ -37,12 +40,14 @@ def writes_integers(target: Target, decoder: Decoder) -> bool:
 
 
 def attend(target: Target, decoder: Decoder, sliding_window: int | None) -> Kernel:
-    """A workgroup takes one head. In a window it takes every fourth tile of rows, since late rows cost the most.
+    """In a window, a workgroup takes every fourth tile of one head's rows, since late rows cost the most.
 
-    The rows of a step may belong to different sequences, so there each is a tile of its own.
+    The rows of a step may belong to different sequences, so there a tile is one row of heads that share their keys.
     """
-    shares, height = (4, TILE) if target.rows > STEP_ROWS else (1, 1)
-    k = Kernel("attend", workgroups=decoder.heads * shares)
+    is_step, sharing = target.rows <= STEP_ROWS, decoder.heads // decoder.key_heads
+    shares, height, heads = (1, 1, math.gcd(sharing, TILE)) if is_step else (4, TILE, 1)
+    places = list(product(range(height), range(heads)))
+    k = Kernel("attend", workgroups=decoder.heads // heads * shares)
     layout, width = CacheLayout(decoder, target.format), decoder.head_width
     out_width = target.format.padded(decoder.heads * width)
     header = Header(k)
@@ -52,20 +57,21 @@ def attend(target: Target, decoder: Decoder, sliding_window: int | None) -> Kern
     rounds = writes_integers(target, decoder)
     write = InputWriter(k, target, header, out_width) if rounds else float_writer(k, target, out_width)
     piece = target.format.group if rounds else width
-    columns = target.cpu.panel * target.cpu.tile // height if height > 1 else min(target.cpu.lanes * 8, BLOCK)
-    scores, sums = k.scratch("f32", height * BLOCK), k.scratch("f32", height * width)
-    tile = _Tile(k, range(height), width, columns, scores, sums)
+    cpu, size = target.cpu, len(places)
+    columns = min(cpu.panel * cpu.tile // size if size > 1 else cpu.lanes * 8, BLOCK)
+    scores, sums = k.scratch("f32", size * BLOCK), k.scratch("f32", size * width)
+    tile = _Tile(k, range(size), width, is_step, columns, scores, sums)
 
-    head, share = k.workgroup // shares, k.workgroup % shares
-    key_head = head // (decoder.heads // decoder.key_heads)
+    head, share = k.workgroup // shares * heads, k.workgroup % shares
+    key_head = head // sharing
     for first_row in k.range(share * height, header.real_rows, shares * height):
-        positions = [header.position(first_row) + row for row in tile.rows]
-        query_starts = [((first_row + row) * decoder.heads + head) * width for row in tile.rows]
+        positions = [header.position(first_row) + below for below, _ in places]
+        query_starts = [((first_row + below) * decoder.heads + head + beside) * width for below, beside in places]
         start = (positions[0] - (sliding_window - 1)).at_least(0) // BLOCK * BLOCK if sliding_window else 0
         end = positions[0] + (header.real_rows - first_row).at_most(height)
         if decoder.is_encoder:
             end = header.length(first_row)
-            positions = [end - 1] * height
+            positions = [end - 1] * size
         highest = [k.variable(k.constant(_NO_SCORE, "f32")) for _ in tile.rows]
         totals = [k.variable(k.constant(0, "f32")) for _ in tile.rows]
         sums.store(0, k.constant(0, "f32", sums.size))
@@ -81,19 +87,20 @@ def attend(target: Target, decoder: Decoder, sliding_window: int | None) -> Kern
             ]
             _add_values(tile, fades, cache, values, (end - block).at_most(BLOCK), next_keys)
 
-        for row in tile.rows:
-            with k.only_if(first_row + row < header.real_rows):
+        for row, (below, beside) in enumerate(places):
+            with k.only_if(first_row + below < header.real_rows):
                 for at in k.range(0, width, piece):
-                    write(first_row + row, head * width + at, sums.load(at + row * width, piece) / totals[row].value)
+                    mixed = sums.load(at + row * width, piece) / totals[row].value
+                    write(first_row + below, (head + beside) * width + at, mixed)
                 if padding := out_width - decoder.heads * width:
-                    with k.only_if(head < 1):
-                        write(first_row + row, k.index(out_width - padding), k.constant(0, "f32", padding))
+                    with k.only_if(head + beside < 1):
+                        write(first_row + below, k.index(out_width - padding), k.constant(0, "f32", padding))
     return k
 
 
 def _fetch_ahead(tile: _Tile, cache: Buffer, at: Value, numbers: int) -> None:
     """A step reads the cache once, from memory, in pieces too short and far apart for the CPU to foresee."""
-    if len(tile.rows) == 1:
+    if tile.is_step:
         for line in range(0, numbers, _CACHE_LINE):
             cache.prefetch(at + line)
 
