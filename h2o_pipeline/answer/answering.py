@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from dataclasses import replace
 
 from h2o_pipeline.answer import whole
 from h2o_pipeline.answer.budget import check_room, fit
@@ -77,7 +78,7 @@ def _from_tables_or_text(request: Request, asked: Asked, hits: Sequence[Passage]
     is_first = is_counted or scope.holds(hits[0]) or scope.is_data(hits[0])
     computed = answer_from_tables(scope, request, asked.notes) if is_first else None
     if text and not (computed and computed.found):
-        with closing(look_up(request, asked, text, intent, scope.is_data)) as events:
+        with closing(look_up(replace(request, is_data=scope.is_data), asked, text, intent)) as events:
             for event in events:
                 if not isinstance(event, Answer) or event.found:
                     yield event

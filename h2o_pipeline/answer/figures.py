@@ -2,6 +2,7 @@
 
 from decimal import ROUND_HALF_UP, Context, Decimal
 
+SIGNS = "$€£¥₹"
 _WIDE = Context(prec=400, rounding=ROUND_HALF_UP)
 
 
@@ -13,7 +14,7 @@ def figure(value: float | Decimal, unit: str = "", is_exact: bool = False) -> st
         return "too large a number"
     places = max(6 if is_exact else 2, 3 - number.adjusted())
     whole, _, fraction = f"{abs(number).quantize(Decimal(1).scaleb(-places), context=_WIDE):,f}".partition(".")
-    is_money, fraction = unit[:1] in tuple("$€£¥₹"), fraction.rstrip("0")
+    is_money, fraction = unit[:1] in tuple(SIGNS), fraction.rstrip("0")
     text = f"{whole}.{fraction:0<{2 * is_money}}" if fraction else whole
     text = f"{unit[0]}{text} {unit[1:].strip()}".strip() if is_money else f"{text}{' ' * (unit not in ('', '%'))}{unit}"
     return f"-{text}" if number < 0 else text

@@ -1,12 +1,13 @@
 """A question together with all that is needed to answer it. Every way of answering takes one."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from h2o_pipeline.answer.model import Question, Timings
 from h2o_pipeline.errors import SettingError
 from h2o_pipeline.generation.text_model import TextModel
-from h2o_pipeline.library import Collection
+from h2o_pipeline.library import Collection, Passage
 from h2o_pipeline.settings import AnswerSettings
 
 
@@ -36,6 +37,7 @@ class Request:
     model: TextModel
     settings: AnswerSettings = field(default_factory=AnswerSettings)
     clock: Clock = field(default_factory=Clock)
+    is_data: Callable[[Passage], bool] = lambda _: False  # such passages are computed over, and never read
 
 
 def checked(question: Question | str) -> Question:

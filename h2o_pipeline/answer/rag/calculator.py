@@ -40,7 +40,6 @@ NAME: /[a-f]/
 SPAN: /(business_days|days|weeks|months|years)\(/
 LABEL: /"[^\n"]{1,50}", /
 UNIT: /[^\n0-9()]{1,22}/
-CONSTANT: /[0-7]|12|24|52|60|100|365|1000|1024/
 DAY: /-[0-3][0-9]"\)/
 """
 _CONSTANTS = {*range(8), 12, 24, 52, 60, 100, 365, 1000, 1024}  # for counting, percentages, and units of time and bytes
@@ -181,7 +180,8 @@ def _grammar(brief: Brief, cells: Sequence[Cell]) -> str:
         f'"number(" LABEL ({numbers})' * bool(numbers),
         "CELL" * bool(names),
     ]
-    return f"{_GRAMMAR}operand: {' | '.join(filter(None, kinds))}" + f"\nCELL: {names}" * bool(names)
+    rules = [f"CONSTANT: {either(map(str, sorted(_CONSTANTS)))}", f"operand: {' | '.join(filter(None, kinds))}"]
+    return _GRAMMAR + "\n".join([*rules, *[f"CELL: {names}"] * bool(names)])
 
 
 def _prose(brief: Brief, cells: Sequence[Cell]) -> str:

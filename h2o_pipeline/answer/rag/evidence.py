@@ -4,7 +4,7 @@ On a CPU, reading is most of an answer's time, and more text confuses a small mo
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, filterfalse, zip_longest
 
@@ -33,7 +33,8 @@ _ITEM = re.compile(r"\s*(?:[-*•–$]|\(?(?:\d{1,2}|[A-Za-z]|[ivx]+)[.)]|\.\. c
 def search(query: str, request: Request) -> list[Passage]:
     """The chat breaks ties. The model is not needed, so this is at hand within a moment."""
     count = max(_HITS, 4 * request.settings.passages)
-    return request.collection.search(query, count, request.question.documents, context=talked_about(request.question))
+    hits = request.collection.search(query, count, request.question.documents, context=talked_about(request.question))
+    return list(filterfalse(request.is_data, hits))
 
 
 def first_look(query: str, hits: Sequence[Passage], intent: Intent, request: Request) -> list[Passage]:
@@ -51,12 +52,10 @@ def first_look(query: str, hits: Sequence[Passage], intent: Intent, request: Req
     return _fitting(query, best, passages_to_read(request), request, intent == "steps")
 
 
-def second_look(
-    query: str, hits: Sequence[Passage], read: Sequence[Passage], request: Request, is_data: Callable[[Passage], bool]
-) -> list[Passage]:
+def second_look(query: str, hits: Sequence[Passage], read: Sequence[Passage], request: Request) -> list[Passage]:
     """Passages that were not read: those for the documents' likely words, and those further down."""
     restated = in_other_words(query, request)
-    found = filterfalse(is_data, _in_turns(search(restated, request) if restated else (), hits))
+    found = _in_turns(search(restated, request) if restated else (), hits)
     unread = [
         each for each in found if not any(one.document == each.document and one.text in each.text for one in read)
     ]

@@ -3,10 +3,10 @@
 "The documents don't say" comes only after a second look, with other words and at other passages.
 """
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 
-from h2o_pipeline.answer.deciding import Strength, chances, fits, strength_of
+from h2o_pipeline.answer.deciding import Strength, strength_of
 from h2o_pipeline.answer.helpers import judge_for
 from h2o_pipeline.answer.instructions import is_instruction, without_instructions
 from h2o_pipeline.answer.intents import Intent
@@ -43,24 +43,18 @@ _UNLIKE = 0.25  # cosine
 _INSTRUCTIONS: dict[Intent, str] = {"draft": _TASK["letter"], "steps": _TASK["steps"], "compare": _TASK["parts"]}
 
 Events = Generator[Event, None, None]
-IsData = Callable[[Passage], bool]
 Written = tuple[str, tuple[str, ...]]  # a draft, and the notes that go with it
 
 
-def look_up(
-    request: Request, asked: Asked, hits: Sequence[Passage], intent: Intent, is_data: IsData = lambda _: False
-) -> Events:
-    """`hits` are what search found for the question as it was typed. A passage that `is_data` is never read."""
-    job = _LookUp(request, asked, hits, intent, is_data)
+def look_up(request: Request, asked: Asked, hits: Sequence[Passage], intent: Intent) -> Events:
+    """`hits` are what search found for the question as it was typed."""
+    job = _LookUp(request, asked, hits, intent)
     yield (hits and (yield from job.answer())) or job.refusal()
 
 
 class _LookUp:
-    def __init__(
-        self, request: Request, asked: Asked, hits: Sequence[Passage], intent: Intent, is_data: IsData
-    ) -> None:
+    def __init__(self, request: Request, asked: Asked, hits: Sequence[Passage], intent: Intent) -> None:
         self._request, self._asked, self._hits, self._intent = request, asked, hits, intent
-        self._is_data = is_data
         self._theirs = language_of(hits[0].text, ["en"]) if hits else None
         self._language = language_of(request.question.text, [self._theirs or "en"]) or self._theirs or "en"
         self._brief, self._notes = Brief(asked.text, (), asked.history), list(asked.notes)
@@ -83,7 +77,7 @@ class _LookUp:
         if first and all(each.verdict != "gap" for each in self._checked):
             return first
         yield Step("Looking again, more widely", 0, 0)
-        self._read(evidence.second_look(query, self._hits, read, request, self._is_data))
+        self._read(evidence.second_look(query, self._hits, read, request))
         if (sureness < _SURE or self._brief.passages != read) and (sureness := self._sureness()) >= _HOPELESS:
             yield Evidence(self._brief.passages)
             if (second := (yield from self._written(sureness))) and (not first or self._fills_a_gap(read)):
@@ -106,10 +100,7 @@ class _LookUp:
 
     def _sureness(self) -> float:
         """A small model cannot tell, so it writes, and the check decides."""
-        messages, model = self._brief.messages(_TASK["answerable"], self._request), self._request.model
-        if self._is_small or self._intent == "draft" or not fits(messages, model):
-            return 1.0
-        return chances(messages, ("Answerable", "Unanswerable"), model)["Answerable"]
+        return 1.0 if self._is_small or self._intent == "draft" else self._brief.sureness(self._request)
 
     def _instruction(self) -> str:
         task = "" if self._is_small else _INSTRUCTIONS.get(self._intent, _TASK["write"])

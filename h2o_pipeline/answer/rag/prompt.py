@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from h2o_pipeline.answer.budget import fit
-from h2o_pipeline.answer.deciding import Strength, strength_of
+from h2o_pipeline.answer.deciding import Strength, chances, fits, strength_of
 from h2o_pipeline.answer.instructions import as_reported
 from h2o_pipeline.answer.rag.claims import MARKER
 from h2o_pipeline.answer.request import Request
@@ -52,6 +52,11 @@ class Brief:
         user = f"{''.join(reversed(excerpts))}{question}{instruction}".strip()
         system = f"{rules} {request.settings.system_prompt}".strip()
         return [{"role": "system", "content": system}, *self.history, {"role": "user", "content": user}]
+
+    def sureness(self, request: Request) -> float:
+        """How likely the model finds it that the evidence answers the question."""
+        messages, model = self.messages(_TASK["answerable"], request), request.model
+        return chances(messages, ("Answerable", "Unanswerable"), model)["Answerable"] if fits(messages, model) else 1.0
 
     def fitted(self, instruction: str, request: Request) -> "Brief":
         def compose(passages: Sequence[Passage], history: Sequence[Message]) -> list[Message]:

@@ -8,9 +8,9 @@ from sqlglot import exp
 from h2o_pipeline.answer.model import Answer, Citation, Coverage, Grid, Sentence
 from h2o_pipeline.answer.request import Request
 from h2o_pipeline.answer.scoring import MOST_WORDS, count_words
-from h2o_pipeline.answer.tables.checking import chosen, readings
 from h2o_pipeline.answer.tables.choosing import Scope
 from h2o_pipeline.answer.tables.meaning import field_of
+from h2o_pipeline.answer.tables.readings import best_result
 from h2o_pipeline.answer.tables.render import cell, method, outcome, words
 from h2o_pipeline.answer.tables.run import MOST_ROWS, Result
 from h2o_pipeline.answer.tables.schema import ROW, Table
@@ -23,7 +23,7 @@ _MOST_COLUMNS_NAMED = 12
 
 def answer_from_tables(scope: Scope, request: Request, notes: Sequence[str] = ()) -> Answer:
     """`found` is false if the tables cannot say."""
-    result, warnings = chosen(readings(scope, request), scope)
+    result, warnings = best_result(scope, request)
     if not result:
         table = scope.tables[0]
         columns = listed([field.column.name for field in table.fields], _MOST_COLUMNS_NAMED)

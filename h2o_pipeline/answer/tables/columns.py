@@ -7,13 +7,13 @@ from contextlib import suppress
 from datetime import date, datetime
 from typing import Literal
 
+from h2o_pipeline.answer.figures import SIGNS
 from h2o_pipeline.documents.cells import cell_text, typed_column
 from h2o_pipeline.documents.model import Cell
 
 Kind = Literal["number", "date", "text"]
 Value = float | str | None  # a date is ISO text
 
-SIGNS = "$€£¥₹"
 _BLANKS = frozenset(["-", "--", "–", "—", "?", "n/a", "na", "n.a.", "nan", "null", "none", "tbd", "tbc", "#n/a"])
 _WITH_UNIT = re.compile(
     r"(?:(USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|SEK|NOK|DKK|PLN|CNY|[A-Z]{1,2}\$|kr\.?|Rs\.?) ?)?"

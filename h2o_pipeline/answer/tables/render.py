@@ -5,10 +5,9 @@ from typing import Any
 
 from sqlglot import exp
 
-from h2o_pipeline.answer.figures import figure
+from h2o_pipeline.answer.figures import SIGNS, figure
 from h2o_pipeline.answer.scoring import count_words
 from h2o_pipeline.answer.tables.choosing import Scope
-from h2o_pipeline.answer.tables.columns import SIGNS
 from h2o_pipeline.answer.tables.meaning import field_of
 from h2o_pipeline.answer.tables.run import Result
 from h2o_pipeline.phrases import counted, listed
@@ -69,6 +68,10 @@ def outcome(result: Result, scope: Scope, room: int = 15) -> str:
     is_text = all(isinstance(each, str) for row in result.rows for each in row[: result.asked])
     width = result.asked if is_text and (is_list or not result.query.args.get("order")) else len(result.outputs)
     items = list(dict.fromkeys(_row(row[:width], result, scope) for row in result.rows))
+    if result.is_tied and len(result.values) == 1 < len(items) and width > result.asked:  # one figure, in several rows
+        holders = [cell(row[result.asked], result.outputs[result.asked], scope) for row in result.rows]
+        if len(set(holders)) > 1:
+            return f"{_row(result.rows[0][: result.asked], result, scope)} ({listed(holders, _ALWAYS_NAMED)})"
     kept = _ALWAYS_NAMED
     while kept < len(items) and count_words(" ".join(items[: kept + 1])) <= room - 3 * (kept + 1 < len(items)):
         kept += 1

@@ -72,6 +72,7 @@ SELECT DISTINCT region FROM sales WHERE region NOT IN (SELECT region FROM sales 
 SELECT (SELECT amount FROM sales WHERE region = 'South') - (SELECT amount FROM sales WHERE region = 'East') => $16.20
 SELECT COUNT(*) > 0 FROM staff WHERE team = 'Legal' => Yes
 SELECT name FROM staff ORDER BY salary DESC LIMIT 1 => Bo (Salary 70000); Cleo (Salary 70000)
+SELECT MAX(salary) FROM staff => 70000 (Bo and Cleo)
 SELECT name FROM staff WHERE salary < (SELECT AVG(salary) FROM staff) => Dev
 SELECT COUNT(*) FROM staff WHERE team != 'Design' => 2
 SELECT DISTINCT team FROM staff WHERE team NOT IN (SELECT team FROM staff WHERE salary < 60000) => Legal
@@ -194,6 +195,7 @@ def test_what_the_table_does_not_hold_is_declined_with_what_it_does(shelf, quest
     [
         ("total salary", "SELECT SUM(salary) FROM staff WHERE name = 'Ada'", "not have asked"),
         ("total salary in Legal", "SELECT SUM(salary) FROM staff", "names Legal"),
+        ("Who earns more, Ada or Bo?", "SELECT MAX(salary) - MIN(salary) FROM staff", "ask for a name"),
         ("What does Ada earn?", "SELECT name FROM staff WHERE name = 'Ada'", "only repeats"),
         ("Is Ada in Legal?", "SELECT COUNT(*) FROM staff WHERE name = 'Ada' AND team = 'Legal'", "No row meets"),
     ],

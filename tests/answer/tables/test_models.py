@@ -3,22 +3,30 @@
 from datetime import date
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from h2o_pipeline import ask
+from h2o_pipeline import Library, ask
 from h2o_pipeline.answer.tables.meaning import as_meant
 from h2o_pipeline.answer.tables.query import attempts, script_for
 from h2o_pipeline.answer.tables.run import run
+from h2o_pipeline.answer.tables.sketch import sketches
+from h2o_pipeline.settings import LibrarySettings
 from tests.answer.tables.conftest import in_play
 from tests.answer.tables.test_answering import SALES, STAFF
 from tests.generation.scripting import make_pipeline
 
+ODD_WORDS = "how many top 3 0 Q1 may 2024 31 Feb 1e999 ² ٣ not Tea < 's last 9 days between ? 名"
+
 
 @pytest.fixture(scope="module")
-def collection(library):
-    collection = library.create_collection("Simple")
-    collection.add_text(SALES, "sales.csv")
-    collection.add_text(STAFF, "staff.csv")
-    return collection
+def collection(tmp_path_factory):
+    """With the default embedder, which matches words to columns."""
+    with Library(LibrarySettings(home=tmp_path_factory.mktemp("home"), reranker="none")) as library:
+        collection = library.collection()
+        collection.add_text(SALES, "sales.csv")
+        collection.add_text(STAFF, "staff.csv")
+        yield collection
 
 
 @pytest.mark.parametrize(
@@ -38,6 +46,8 @@ def collection(library):
         ("How many sales had an amount between 10 and 400?", "2"),
         ("How many sales were before 1 January 2024?", "2"),
         ("How many sales have the units missing?", "1"),
+        ("how much did we make from coffee", "$320.20"),
+        ("which team is Bo in", "Design"),
         ("total amount by product", "Tea: $1,004.10; Coffee: $320.20"),
     ],
 )
@@ -46,8 +56,25 @@ def test_the_smallest_model_gets_simple_sums_counts_and_look_ups(collection, que
     assert (answer.sentences[0].text, answer.kind, answer.notes) == (f"{expected}.", "table", ())
 
 
-def test_a_word_that_it_cannot_place_is_named(collection):
-    assert "Peru" in ask("How many sales were in Peru?", collection, make_pipeline()).notes[0]
+@pytest.mark.parametrize(
+    ("question", "word"),
+    [
+        ("How many sales were in Peru?", "Peru"),
+        ("total salary of the Marketing team", "Marketing"),
+        ("average commission", "commission"),
+    ],
+)
+def test_what_the_table_lacks_is_declined_or_named(collection, question, word):
+    answer = ask(question, collection, make_pipeline())
+    assert not answer.found or word in " ".join(answer.notes)
+
+
+@given(st.lists(st.sampled_from(ODD_WORDS.split()), max_size=9))
+def test_any_words_give_queries_that_run(collection, words):
+    scope = in_play(collection, " ".join(["sales", *words]), ["sales.csv"])[0]
+    found = sketches(scope, collection.embedder, date.today())
+    assert 0 < sum(each.chance for each in found) + found[0].refusal < 1.001
+    assert all(run(as_meant(each.sql, scope, date.today()), scope).outputs for each in found)
 
 
 def test_whatever_a_model_writes_under_the_grammar_runs(collection):
