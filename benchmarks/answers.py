@@ -16,7 +16,7 @@ import question_sets as sets
 
 from h2o_pipeline import ask
 from h2o_pipeline.answer import warm_up
-from h2o_pipeline.answer.evaluation import Case
+from h2o_pipeline.answer.evaluation.measure import Case
 from h2o_pipeline.answer.scoring import Share, is_right, normalised
 from h2o_pipeline.documents.language import language_of
 

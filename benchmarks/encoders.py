@@ -1,6 +1,7 @@
 """The embedder and the reranker on torch, ONNX Runtime and IREE, taking turns on the same passages.
 
 ONNX Runtime needs `pip install onnx onnxscript` to export the models. It gets what suits torch: a text on each core.
+The error is the length of the difference from torch's outputs, over their length.
 """
 
 import argparse
@@ -20,9 +21,9 @@ from tokenizers import Encoding, Tokenizer
 
 from h2o_pipeline import hub
 from h2o_pipeline.backends.encoder import load_tuned_encoder
-from h2o_pipeline.library.indexer import DEFAULT_EMBEDDER
-from h2o_pipeline.library.reranker import ENGLISH_RERANKER
-from h2o_pipeline.library.torch_encoder import TorchEncoder
+from h2o_pipeline.library.encoders.cross_encoders import ENGLISH_RERANKER
+from h2o_pipeline.library.encoders.loading import TorchEncoder
+from h2o_pipeline.library.ingest.indexer import DEFAULT_EMBEDDER
 from h2o_pipeline.machine import usable_cores
 from h2o_pipeline.settings import ModelSettings
 

@@ -4,6 +4,8 @@
 
 FOLDER holds the files and an `index.tsv` with the columns `file`, `notable` (which may say "password: ...") and
 `phrase`. Both sides are compared in NFKC, with each run of whitespace as one space. Exits with 1 if any is missing.
+The sample set is from the sample folders of py-pdf, MarkItDown, Docling, Unstructured, Mammoth, charset-normalizer,
+Pandoc and CPython, and is not part of the project.
 """
 
 import argparse

@@ -42,13 +42,14 @@ def main() -> None:
 
     # Imported here, so that the client's process does without them.
     from h2o_pipeline.accounts import Accounts
-    from h2o_pipeline.api.app import api_alone
-    from h2o_pipeline.api.services import Services
     from h2o_pipeline.library import Library
+    from h2o_pipeline.server.address import listen
+    from h2o_pipeline.server.api.app import api_alone
+    from h2o_pipeline.server.api.dependencies import Services
+    from h2o_pipeline.server.auth import Gate
+    from h2o_pipeline.server.http import running
+    from h2o_pipeline.server.models import Models
     from h2o_pipeline.settings import load_settings
-    from h2o_pipeline.web import Gate, running
-    from h2o_pipeline.web.address import listen
-    from h2o_pipeline.web.models import Models
 
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory()))

@@ -26,7 +26,7 @@ import psutil
 
 from h2o_pipeline import hub
 from h2o_pipeline.library import Library
-from h2o_pipeline.library.indexer import DEFAULT_EMBEDDER
+from h2o_pipeline.library.ingest.indexer import DEFAULT_EMBEDDER
 from h2o_pipeline.settings import LibrarySettings
 
 

@@ -1,7 +1,12 @@
 """Several users at once, over HTTP on loopback. It exits with 1 if a check fails.
 
-`rates`: one user's decode rate and greedy text against four users', and a question beside a long summary.
-`mixed`: clients that ask, search, upload and delete without a pause, and then a burst that overfills the queue.
+It starts a real server with `--contexts 4`, a new library, and an account for each client.
+
+`rates`: four users must get 2.5 times one user's rate, with the same greedy text, and a short reply must end in under
+half the time of a summary that runs beside it.
+`mixed`: 32 clients ask, chat, search, upload and delete without a pause, in the ratio 4:1:1:2:2. None may get an error,
+another's text or deleted text, or lose an upload, and memory must grow by under 5% after the first three tenths. Then
+the surplus of 64 requests at once must get a 429 within a second.
 Flags that it does not know go to `serve`, such as --model and --remote-url.
 """
 

@@ -5,8 +5,8 @@ from langchain_text_splitters import RecursiveCharacterTextSplitter
 from question_sets import QuestionSet
 
 from h2o_pipeline.documents import read_document
-from h2o_pipeline.library.embedder import Embedder
-from h2o_pipeline.library.indexer import DEFAULT_EMBEDDER
+from h2o_pipeline.library.encoders.embedder import Embedder
+from h2o_pipeline.library.ingest.indexer import DEFAULT_EMBEDDER
 
 
 class PlainRecipe:

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from h2o_pipeline import H2OTextGenerationPipeline, Library
 from h2o_pipeline.answer import Question
-from h2o_pipeline.answer.evaluation import Case, read_cases
+from h2o_pipeline.answer.evaluation.measure import Case, read_cases
 from h2o_pipeline.library import Collection
 from h2o_pipeline.progress import counted, show_progress
 from h2o_pipeline.settings import LibrarySettings, ModelSettings

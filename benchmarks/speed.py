@@ -1,4 +1,10 @@
-"""The tuned backend against llama.cpp: speed, quality, size and memory, in one run. docs/performance.md has the method.
+"""The tuned backend against llama.cpp: speed, quality, size and memory, in one run.
+
+The engines take turns on the same model, threads and token ids. Prefill reads 400 tokens, and goes on to 2,000. Decode
+is 32 steps of given text after each. A whole answer is a prompt that `ask` wrote for an XQuAD question, with nothing
+cached, and a greedy reply; only we use speculative decoding in it, so that figure favours us. The share of the int8
+peak counts only the layers' matrices. KL is over Wikipedia and scientific abstracts, and llama.cpp's files are made
+without an importance matrix. Peak memory is that of a process that reads 400 tokens and writes 32.
 
 See `llama_peer.py` for how to install the peer; the plot needs matplotlib. Results gather in a file, so that parts can
 be run again on their own.
@@ -29,8 +35,8 @@ from h2o_pipeline import H2OTextGenerationPipeline, ask
 from h2o_pipeline.backends import compile_model
 from h2o_pipeline.compiler.checkpoint import open_checkpoint
 from h2o_pipeline.compiler.cpu import choose_cpu
-from h2o_pipeline.generation.padding import windows
 from h2o_pipeline.generation.presets import with_preset
+from h2o_pipeline.generation.prompting.padding import windows
 from h2o_pipeline.machine import usable_cores
 from h2o_pipeline.progress import log, show_progress
 from h2o_pipeline.settings import ModelSettings

@@ -1,7 +1,7 @@
 """Rewrites the lower part of `commands.md` and `settings.md` from the code: `python docs/generate.py`."""
 
 import argparse
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import MISSING, Field
 from itertools import groupby
 from pathlib import Path
@@ -24,19 +24,16 @@ def pages() -> dict[Path, str]:
 
 
 def _commands() -> Iterator[str]:
-    yield _table(("command", "does"), ((f"[`{each.name}`](#{each.name})", each.about) for each in COMMANDS))
     for command in COMMANDS:
         parser = argparse.ArgumentParser(add_help=False)
         command.add_arguments(parser)
         arguments = [action for action in parser._actions if action.help != argparse.SUPPRESS]
         yield f"## {command.name}"
-        yield f"`{' '.join(['h2o-pipeline', command.name, *map(_usage, arguments)])}`"
-        if rows := [(f"`{_written(each)}`", each.help % vars(each)) for each in arguments if each.help]:
-            yield _table(("argument", "meaning"), rows)
-        groups = ", ".join(f"[{group}](settings.md#{group.replace('_', '-')})" for group in command.setting_groups)
-        facts = [command.prints and f"`--json` prints `{command.prints}`.", groups and f"Settings: {groups}."]
-        if any(facts):
-            yield " ".join(filter(None, facts))
+        usage = " ".join([command.name, *map(_usage, arguments)])
+        yield f"`{usage}`: {command.about}." + f" `--json` prints `{command.prints}`." * bool(command.prints)
+        own = [each for each in arguments if each.help and each.dest != "collection"]
+        if own:
+            yield "\n".join(f"- `{_written(each)}`: {each.help % vars(each)}" for each in own)
 
 
 def _written(action: argparse.Action) -> str:
@@ -53,26 +50,16 @@ def _usage(action: argparse.Action) -> str:
 def _settings() -> Iterator[str]:
     for group, settings in groupby(all_settings(), key=lambda each: each[0]):
         yield f"## {group.replace('_', ' ').capitalize()}"
-        rows = ((f"`{flag_of(setting)}`", _default(setting), _meaning(setting)) for _, setting in settings)
-        yield _table(("flag", "default", "meaning"), rows)
+        yield "\n".join(f"- `{flag_of(each)}`{_default(each)}: {_meaning(each)}" for _, each in settings)
 
 
 def _default(setting: Field[Any]) -> str:
-    if setting.default is MISSING:
-        return "by platform"
-    if setting.type is bool:
-        return "on" if setting.default else "off"
-    return "none" if setting.default == "" else f"`{setting.default}`"
+    return "" if setting.default in (MISSING, "") else f" (`{setting.default}`)"
 
 
 def _meaning(setting: Field[Any]) -> str:
     choices = ", ".join(f"`{choice}`" for choice in setting.metadata["choices"])
     return f"{setting.metadata['about']}: {choices}" if choices else str(setting.metadata["about"])
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = (header, ["---"] * len(header), *([cell.replace("|", r"\|") for cell in row] for row in rows))
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 if __name__ == "__main__":

@@ -3,13 +3,17 @@
 import logging
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 Item = TypeVar("Item")
 
 log = logging.getLogger("h2o_pipeline")
+Listener = Callable[[str | None, float | None], None]
+"""Is told what is being done, or None once that is over, and what share of it is done, if that is known."""
+_listener: ContextVar[Listener] = ContextVar("listener", default=lambda doing, share: None)
 
 
 def show_progress() -> None:
@@ -20,10 +24,22 @@ def show_progress() -> None:
 
 
 @contextmanager
+def reporting_to(listener: Listener) -> Iterator[None]:
+    """For the steps that this thread takes."""
+    earlier = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(earlier)
+
+
+@contextmanager
 def step(doing: str) -> Iterator[None]:
     log.info("%s ...", doing)
     start = time.perf_counter()
+    _listener.get()(doing, None)
     yield
+    _listener.get()(None, None)
     log.info("%s: done in %.1f s", doing, time.perf_counter() - start)
 
 
@@ -32,6 +48,7 @@ def counted(items: Sequence[Item], doing: str) -> Iterator[Item]:
     with step(doing):
         last_report = time.monotonic()
         for done, item in enumerate(items):
+            _listener.get()(doing, done / len(items))
             if time.monotonic() - last_report > 5:
                 log.info("%s: %d%%", doing, 100 * done // len(items))
                 last_report = time.monotonic()

@@ -42,11 +42,6 @@ def apart_from_the_users_data(tmp_path_factory):
         yield
 
 
-@pytest.fixture(autouse=True)
-def without_an_earlier_commands_encoder_settings(monkeypatch):
-    monkeypatch.setattr("h2o_pipeline.encoder_settings._chosen", None)
-
-
 @pytest.fixture(scope="session")
 def installed(tmp_path_factory):
     """The project's wheel, built now, in an environment of its own."""

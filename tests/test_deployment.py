@@ -10,9 +10,9 @@ import pytest
 import yaml
 
 from h2o_pipeline.settings import all_settings, parse_setting, variable_of
-from tests.api.serving import Script, started
 from tests.library.helpers import eventually
-from tests.web.nginx import CERTIFICATE, free_port
+from tests.server.api.serving import Script, started
+from tests.server.nginx import CERTIFICATE, free_port
 
 DEPLOY = Path(__file__).parents[1] / "deploy"
 

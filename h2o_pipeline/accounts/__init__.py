@@ -1,10 +1,12 @@
-"""Who is who, and what each may do. Every door to the library that is not the command line goes through a `Desk`."""
+"""Who is who, and what each may do. The page and the API reach the library only through a `UserSession`."""
 
-from h2o_pipeline.accounts.accounts import Accounts
 from h2o_pipeline.accounts.chats import Chats
-from h2o_pipeline.accounts.desk import Desk
-from h2o_pipeline.accounts.model import ApiKey, Chat, CollectionView, Person, Space, Turn
+from h2o_pipeline.accounts.session import UserSession
+from h2o_pipeline.accounts.types import ApiKey, Chat, CollectionView, Person, Space, Turn
+from h2o_pipeline.accounts.users import Accounts
 from h2o_pipeline.errors import AccessError, RateLimitError
+
+Desk = UserSession  # its released name
 
 __all__ = [
     "AccessError",
@@ -18,4 +20,5 @@ __all__ = [
     "RateLimitError",
     "Space",
     "Turn",
+    "UserSession",
 ]

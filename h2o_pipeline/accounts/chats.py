@@ -6,11 +6,12 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from h2o_pipeline.accounts import rights
-from h2o_pipeline.accounts.model import Chat, Person, Turn, moment
+from h2o_pipeline.accounts import permissions
+from h2o_pipeline.accounts.types import Chat, Person, Turn, moment
 from h2o_pipeline.errors import SettingError
-from h2o_pipeline.library import NotFoundError, catalog, names
-from h2o_pipeline.library.store import Store, note_erasure
+from h2o_pipeline.library import NotFoundError, names
+from h2o_pipeline.library.storage import catalog
+from h2o_pipeline.library.storage.home import Store, note_erasure
 from h2o_pipeline.phrases import one_line
 
 _LONGEST_TITLE = 120
@@ -24,7 +25,7 @@ class Chats:
     def create(self, title: str = "", collection: str = "") -> str:
         chat_id = secrets.token_hex(12)
         with self._database.write() as db:
-            rights.require_present(db, self._person)
+            permissions.require_present(db, self._person)
             self._require_room(db, ROW_BYTES)
             values = (
                 chat_id,
@@ -98,7 +99,7 @@ class Chats:
 
     def _quoted(self, db: sqlite3.Connection, quotes: Mapping[str, Iterable[str]]) -> set[tuple[int, str]] | None:
         """None if one of the documents went while the reply was being written."""
-        collections = {view.name: view.id for view in rights.views(db, self._person)}
+        collections = {view.name: view.id for view in permissions.views(db, self._person)}
         rows = [
             catalog.find_document(db, collections[collection], name) if collection in collections else None
             for collection, documents in quotes.items()

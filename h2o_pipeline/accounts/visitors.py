@@ -1,4 +1,4 @@
-"""What visitors may use up: space, and the model's time.
+"""What visitors may use up: space, and the model's time. No limit goes by address: through a tunnel, all have one.
 
 Anyone can drop a cookie and come back as a new visitor, so each limit has a twin for all visitors together.
 """
@@ -7,15 +7,16 @@ import secrets
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 
 from h2o_pipeline.accounts.chats import ROW_BYTES
-from h2o_pipeline.accounts.model import Person, Space, as_person
-from h2o_pipeline.accounts.throttle import Throttle, in_words
+from h2o_pipeline.accounts.types import Person, Space, as_person
 from h2o_pipeline.errors import AccessError, RateLimitError
-from h2o_pipeline.library import Library, ownership
-from h2o_pipeline.library.schema import UNFINISHED
+from h2o_pipeline.library import Library
+from h2o_pipeline.library.storage import ownership
+from h2o_pipeline.library.storage.schema import UNFINISHED
 from h2o_pipeline.settings import VisitorSettings
 
 _MB = 1_000_000
@@ -27,6 +28,40 @@ _TABS_A_MINUTE = (20, 120)
 _MOST_VISITORS = 1_000
 _THEIRS = "SELECT id FROM people WHERE role = 'visitor' AND (:person IS NULL OR id = :person)"
 _THEIR_COLLECTIONS = f"SELECT id FROM collections WHERE person_id IN ({_THEIRS})"
+
+
+class Throttle:
+    def __init__(self, window_seconds: float) -> None:
+        self._window = window_seconds
+        self._events: dict[Hashable, deque[float]] = {}
+        self._lock = threading.Lock()
+
+    def take(self, limits: Mapping[Hashable, int]) -> float:
+        """Counts one event for every key and returns 0, or counts none and returns the seconds to wait."""
+        now = time.monotonic()
+        with self._lock:
+            for key, events in list(self._events.items()):
+                while events and events[0] <= now - self._window:
+                    events.popleft()
+                if not events:
+                    del self._events[key]
+            full = [self._events[key] for key, most in limits.items() if len(self._events.get(key, ())) >= most]
+            if full:
+                return max(events[0] for events in full) + self._window - now
+            for key in limits:
+                self._events.setdefault(key, deque()).append(now)
+            return 0
+
+    def give_back(self, *keys: Hashable) -> None:
+        """Uncounts the latest event of each key."""
+        with self._lock:
+            for key in keys:
+                if self._events.get(key):
+                    self._events[key].pop()
+
+
+def in_words(seconds: float) -> str:
+    return f"{seconds / 60:.0f} minutes" if seconds > 90 else f"{max(seconds, 2):.0f} seconds"
 
 
 def new_person_id() -> int:

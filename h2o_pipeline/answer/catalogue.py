@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any
 
-from h2o_pipeline.answer.model import Answer, Citation, Grid, Sentence
-from h2o_pipeline.answer.naming import documents_called
-from h2o_pipeline.answer.pointing import documents_in_play, documents_meant
+from h2o_pipeline.answer.prompts import WORDING, bare_request, is_spreadsheet, pattern
+from h2o_pipeline.answer.references import documents_called, documents_in_play, documents_meant
 from h2o_pipeline.answer.request import Request
-from h2o_pipeline.answer.wording import WORDING, bare_request, is_spreadsheet, pattern
+from h2o_pipeline.answer.types import Answer, Citation, Grid, Sentence
 from h2o_pipeline.documents.sentences import split_sentences
 from h2o_pipeline.library import DocumentInfo
-from h2o_pipeline.library.mentions import Mention
+from h2o_pipeline.library.storage.keywords import Mention
 from h2o_pipeline.phrases import counted, listed
 
 _PATTERNS = WORDING["catalogue"]

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from textwrap import dedent
 
-from h2o_pipeline.answer.model import Answer, Citation, Grid
 from h2o_pipeline.answer.rag.claims import CODE_BLOCK, CODE_SPAN, MARKER
+from h2o_pipeline.answer.types import Answer, Citation, Grid
 from h2o_pipeline.phrases import counted, one_line
 
 _NEAREST = 100  # characters that are shown of a passage that does not answer

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from h2o_pipeline.answer.model import Question, Timings
+from h2o_pipeline.answer.types import Question, Timings
 from h2o_pipeline.errors import SettingError
 from h2o_pipeline.generation.text_model import TextModel
 from h2o_pipeline.library import Collection, Passage

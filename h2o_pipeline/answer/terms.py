@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from h2o_pipeline.answer.tasks import TASKS
+from text_to_num import alpha2digit
+
+from h2o_pipeline.answer.prompts import TASKS
 from h2o_pipeline.documents.language import CJK, stem
 
 _WORDS = TASKS["words"]
 _TOKEN = re.compile(rf"\d+(?:[.,]\d+)*|[{CJK}]|[^\W\d_{CJK}]+")
 _FILLER = frozenset(_WORDS["filler"].split())
-_NUMBER_WORDS = {word: str(value) for value, words in _WORDS["numbers"].items() for word in words.split()}
 _ROOT = 5  # letters: enough to tell most words apart, and few enough to join "inventor" and "invention"
 
 
@@ -42,10 +43,17 @@ def keys_of(text: str) -> frozenset[str]:
 def _term(token: str, opens: bool) -> Term:
     """A sentence's first word has its capital anyway, so it is not taken for a name."""
     lower = token.casefold()
-    if number := _plain_number(token) if token[0].isdigit() else _NUMBER_WORDS.get(lower):
+    if number := _plain_number(token) if token[0].isdigit() else _small_number(lower):
         return Term(number, "number", number, token)
     whole = stem("".join(each for each in unicodedata.normalize("NFKD", lower) if not unicodedata.combining(each)))
     return Term(whole[:_ROOT], "name" if token[0].isupper() and not opens else "word", whole, token)
+
+
+@lru_cache(maxsize=50_000)
+def _small_number(word: str) -> str | None:
+    """Of "two" or "second". A "million" stays a word, as it is only a part of a number."""
+    found = re.fullmatch(r"(\d\d?)\D*", alpha2digit(word, "en", 0))
+    return found[1] if found else None
 
 
 def _plain_number(written: str) -> str:

@@ -13,6 +13,7 @@ from transformers import PreTrainedConfig
 
 from h2o_pipeline.compiler import WINDOW
 from h2o_pipeline.errors import ContextLengthError, OptionError, OutOfMemoryError, SettingError, is_out_of_memory
+from h2o_pipeline.machine import usable_memory
 
 Output = Literal["last", "all", "hidden"]
 
@@ -149,3 +150,9 @@ def memory_guard(model: str) -> Iterator[None]:
         if is_out_of_memory(error):
             raise out_of_memory(model) from error
         raise
+
+
+def require_memory(model: str, weight_bytes: int) -> None:
+    """Linux grants any request and kills the process later, so a model that cannot fit is refused up front."""
+    if weight_bytes > usable_memory():
+        raise out_of_memory(model)

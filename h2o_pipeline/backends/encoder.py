@@ -8,8 +8,8 @@ import iree.runtime as rt
 import numpy as np
 from tokenizers import Encoding
 
-from h2o_pipeline.backends.cache_memory import CacheBuffer
 from h2o_pipeline.backends.runtime import cpu_device, load_module
+from h2o_pipeline.backends.tuned import CacheBuffer
 from h2o_pipeline.compiler import ENCODER_ROWS
 from h2o_pipeline.compiler.architectures import bert
 from h2o_pipeline.compiler.architectures.spec import Decoder

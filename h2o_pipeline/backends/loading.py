@@ -1,22 +1,79 @@
-"""From settings to a running backend."""
+"""From settings to a running backend. Which one, on which device and with what context is decided first."""
+
+import re
+from dataclasses import dataclass
 
 import torch
 
-from h2o_pipeline.backends.base import Backend, BackendInfo, memory_guard
+from h2o_pipeline.backends.base import Backend, BackendInfo, memory_guard, require_memory
 from h2o_pipeline.backends.exported import ExportedBackend
-from h2o_pipeline.backends.machine import require_memory
-from h2o_pipeline.backends.plan import Plan, make_plan
 from h2o_pipeline.backends.runtime import cpu_device, gpu_device
-from h2o_pipeline.backends.torch_backend import TorchBackend
+from h2o_pipeline.backends.torch import TorchBackend
 from h2o_pipeline.backends.tuned import TunedBackend
+from h2o_pipeline.compiler import WINDOW
+from h2o_pipeline.compiler.architectures import describe
 from h2o_pipeline.compiler.cache import Compiled, compiled_model
-from h2o_pipeline.compiler.checkpoint import Checkpoint
+from h2o_pipeline.compiler.checkpoint import Checkpoint, max_context
 from h2o_pipeline.compiler.cpu import choose_cpu
 from h2o_pipeline.compiler.export import exported_build
 from h2o_pipeline.compiler.quantise import weight_format
 from h2o_pipeline.compiler.tuned import tuned_build
-from h2o_pipeline.errors import ModelError, SettingError, writing_to
-from h2o_pipeline.settings import ModelSettings
+from h2o_pipeline.errors import ModelError, SettingError, UnsupportedModelError, writing_to
+from h2o_pipeline.settings import BACKENDS, ModelSettings
+
+DEFAULT_CONTEXT = 8192
+_DEVICES = {"tuned": ("cpu",), "exported": ("cpu", "cuda", "vulkan", "metal"), "torch": ("cpu", "cuda")}
+
+
+@dataclass(frozen=True)
+class Plan:
+    backend: str
+    reason: str
+    device: str
+    device_number: int
+    context_length: int
+
+
+def make_plan(checkpoint: Checkpoint, settings: ModelSettings) -> Plan:
+    if settings.backend not in BACKENDS:
+        raise SettingError(f"There is no backend {settings.backend!r}. Use one of {', '.join(BACKENDS)}.")
+    if settings.is_remote:
+        raise SettingError("The remote backend builds nothing on this machine. Pass --backend tuned or exported.")
+    named = re.fullmatch(r"(auto|cpu)|(cuda|vulkan|metal)(?::(\d+))?", settings.device)
+    if not named:
+        raise SettingError(f"There is no device {settings.device!r}. Use auto, cpu, cuda, cuda:N, vulkan or metal.")
+    device = named[1] or named[2]
+    if device == "auto":
+        device = "cuda" if settings.backend in ("auto", "torch") and torch.cuda.is_available() else "cpu"
+    backend, reason = _choose_backend(checkpoint, settings, device)
+    if device not in _DEVICES[backend]:
+        raise SettingError(f"The {backend} backend does not run on {device}. Use --backend auto, or --device cpu.")
+    if settings.device_map and backend != "torch":
+        raise SettingError(f"The {backend} backend has no device map. Use --backend torch.")
+    longest = min(max_context(checkpoint.config), WINDOW) if backend == "exported" else max_context(checkpoint.config)
+    return Plan(backend, reason, device, int(named[3] or 0), context_length(settings.context_length, longest))
+
+
+def context_length(asked: int, longest: int) -> int:
+    if not 0 <= asked <= longest:
+        raise SettingError(f"The context length is {asked}, but this model and backend allow {longest}. Lower it.")
+    return asked or min(longest, DEFAULT_CONTEXT)
+
+
+def _choose_backend(checkpoint: Checkpoint, settings: ModelSettings, device: str) -> tuple[str, str]:
+    if settings.backend != "auto":
+        return settings.backend, "as asked"
+    if settings.device_map:
+        return "torch", "it can follow a device map"
+    if device == "cuda":
+        return "torch", "the fastest on a CUDA GPU"
+    if device != "cpu":
+        return "exported", f"the only one for {device}"
+    try:
+        describe(checkpoint.config)
+    except UnsupportedModelError as error:
+        return "torch", str(error).partition(". ")[0].replace("The tuned backend", "tuned")
+    return "tuned", "the fastest on a CPU"
 
 
 def load_backend(checkpoint: Checkpoint, settings: ModelSettings) -> Backend:

@@ -8,11 +8,11 @@ from typing import Any
 import iree.runtime as rt
 import numpy as np
 
-from h2o_pipeline.backends.machine import usable_cores
 from h2o_pipeline.compiler.archives import open_archives
 from h2o_pipeline.compiler.manifest import PROGRAM
 from h2o_pipeline.compiler.program import PARAMETER_SCOPE
 from h2o_pipeline.errors import ModelError, first_line
+from h2o_pipeline.machine import usable_cores
 
 _flags_lock = threading.Lock()
 # A token is some hundred short kernels. Workers that slept between them would spend longer waking than working.

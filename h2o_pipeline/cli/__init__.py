@@ -9,39 +9,22 @@ import threading
 from collections.abc import Sequence
 from typing import NoReturn
 
-from h2o_pipeline.cli import (
-    add_commands,
-    answer_commands,
-    collection_commands,
-    document_commands,
-    eval_command,
-    label_commands,
-    mcp_command,
-    model_commands,
-    serve_command,
-    upkeep_commands,
-    user_commands,
-    whole_commands,
-)
-from h2o_pipeline.cli.parsing import Command
-from h2o_pipeline.encoder_settings import run_encoders_with
+from h2o_pipeline.cli import collections, doctor, documents, evaluation, labels, models, questions, serve, users
+from h2o_pipeline.cli.arguments import Command
 from h2o_pipeline.errors import H2OError
 from h2o_pipeline.progress import show_progress
 from h2o_pipeline.settings import all_settings, flag_of, load_settings
 
 COMMANDS: tuple[Command, ...] = (
-    *serve_command.COMMANDS,
-    *mcp_command.COMMANDS,
-    *answer_commands.COMMANDS,
-    *eval_command.COMMANDS,
-    *whole_commands.COMMANDS,
-    *add_commands.COMMANDS,
-    *document_commands.COMMANDS,
-    *collection_commands.COMMANDS,
-    *label_commands.COMMANDS,
-    *user_commands.COMMANDS,
-    *model_commands.COMMANDS,
-    *upkeep_commands.COMMANDS,
+    *serve.COMMANDS,
+    *questions.COMMANDS,
+    *evaluation.COMMANDS,
+    *documents.COMMANDS,
+    *collections.COMMANDS,
+    *labels.COMMANDS,
+    *users.COMMANDS,
+    *models.COMMANDS,
+    *doctor.COMMANDS,
 )
 
 
@@ -54,7 +37,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the library is closed properly
     try:
         settings = load_settings(vars(arguments))
-        run_encoders_with(settings.model)
         return arguments.command.run(arguments, settings)
     except H2OError as error:
         print(error, file=sys.stderr)

@@ -1,5 +1,6 @@
 """A job for the compiler, and the parts that the tuned and the exported kind of job share."""
 
+import ast
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,11 @@ from h2o_pipeline.compiler.quantise import WeightFormat
 from h2o_pipeline.errors import ModelError, first_line, is_disk_full
 
 CPU_FLAGS = ("--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu")
+_ANY = ("archives.py", "checkpoint.py", "quantise.py")
+_CONVERTERS = {
+    "tuned": (*_ANY, "calibration.py", "calibration.txt", "parameters.py", "kernels/dot.py", "kernels/matrix.py"),
+    "exported": (*_ANY, "export.py", "export_layers.py"),
+}
 
 
 @dataclass(frozen=True)
@@ -45,18 +51,33 @@ def make_recipe(
             "revision": checkpoint.commit or _folder_revision(checkpoint, cache_folder),
             "precision": format.precision,
             "group": str(format.group),
-            "emitter": _emitter_version(),
+            "converter": _converter_version(source["backend"]),
             **source,
         },
         target={"name": target, "flags": " ".join(flags), "compiler": version("iree-base-compiler")},
     )
 
 
+def fingerprint(text: str) -> str:
+    return xxhash.xxh3_128_hexdigest(text.encode())
+
+
 @cache
-def _emitter_version() -> str:
-    folder = Path(__file__).parent
-    sources = sorted([*folder.rglob("*.py"), *folder.glob("*.txt")], key=Path.as_posix)
-    return xxhash.xxh3_128_hexdigest("".join(path.read_text(encoding="utf-8") for path in sources).encode())
+def _converter_version(backend: str) -> str:
+    """Of the code that makes the weights, which are too slow to make and hash. Comments and docstrings do not count."""
+    paths = [Path(__file__).parent / name for name in _CONVERTERS[backend]]
+    texts = ((path.suffix, path.read_text(encoding="utf-8")) for path in paths)
+    return fingerprint("".join(without_remarks(text) if suffix == ".py" else text for suffix, text in texts))
+
+
+def without_remarks(source: str) -> str:
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(body := getattr(node, "body", None), list):
+            body[:] = [
+                each for each in body if not (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant))
+            ]
+    return ast.unparse(tree)
 
 
 def _folder_revision(checkpoint: Checkpoint, cache_folder: Path) -> str:

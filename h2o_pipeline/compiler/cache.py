@@ -61,6 +61,9 @@ def compiled_model(build: Build, cache_folder: Path, bundles: str = "") -> Compi
             staging.rename(folder)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
+    for entry in entries(cache_folder):
+        if entry.manifest and entry.folder.suffix != ".partial" and _is_superseded(entry.manifest.recipe, build.recipe):
+            remove_entry(entry)
     return Compiled(folder, origin)
 
 
@@ -73,6 +76,15 @@ def remove_entry(entry: Entry) -> None:
     """Waits for a build of the same entry. A process that has the model loaded keeps working."""
     with _locked(entry.folder):
         shutil.rmtree(entry.folder, ignore_errors=True)
+
+
+def _is_superseded(old: Recipe, new: Recipe) -> bool:
+    """Whether it was built by another release, so that this one will never ask for it."""
+    if old.source.get("backend") != new.source["backend"] or old == new:
+        return False
+    is_same_job = all(old.source.get(name) == new.source.get(name) for name in ("revision", "precision", "group"))
+    is_same_job &= old.target.get("name") == new.target["name"]
+    return is_same_job or old.source.get("converter") != new.source["converter"]
 
 
 def _is_whole(folder: Path, recipe: Recipe) -> bool:
@@ -123,8 +135,8 @@ def _locked(folder: Path) -> Iterator[None]:
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        log.info("Waiting for another process that is compiling this model ...")
-        lock.acquire()
+        with step("Waiting for another process that is compiling this model"):
+            lock.acquire()
     try:
         yield
     finally:

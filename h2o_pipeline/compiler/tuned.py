@@ -6,7 +6,7 @@ from pathlib import Path
 from h2o_pipeline.compiler.architectures import describe
 from h2o_pipeline.compiler.architectures.spec import Decoder
 from h2o_pipeline.compiler.archives import write_archives
-from h2o_pipeline.compiler.build import CPU_FLAGS, Build, make_recipe
+from h2o_pipeline.compiler.build import CPU_FLAGS, Build, fingerprint, make_recipe
 from h2o_pipeline.compiler.calibration import calibrate
 from h2o_pipeline.compiler.checkpoint import Checkpoint
 from h2o_pipeline.compiler.cpu import Cpu
@@ -25,10 +25,10 @@ def tuned_build(
     """For the checkpoint as a language model, unless it is described as an `encoder`."""
     decoder = encoder or describe(checkpoint.config)
     checkpoint = replace(checkpoint, module_scales=decoder.module_scales)
+    mlir, parameters = emit_decoder(decoder, format, cpu)
 
     def write_source(folder: Path) -> None:
         checkpoint.download_weights()
-        mlir, parameters = emit_decoder(decoder, format, cpu)
         (folder / MLIR).write_text(mlir, encoding="utf-8")
         usages = calibrate(checkpoint, decoder, format) if format.is_integer and not encoder else {}
         tensors = (
@@ -39,5 +39,14 @@ def tuned_build(
         write_archives(tensors, folder)
 
     flags = (*FLAGS, *cpu.compiler_flags)
-    recipe = make_recipe(checkpoint, format, flags, cache_folder, cpu.name, backend="tuned", kernels=cpu.name)
+    recipe = make_recipe(
+        checkpoint,
+        format,
+        flags,
+        cache_folder,
+        cpu.name,
+        backend="tuned",
+        kernels=cpu.name,
+        emitted=fingerprint(f"{mlir}{decoder.module_scales}"),
+    )
     return Build(checkpoint.name, recipe, flags, write_source)

@@ -4,10 +4,21 @@ Importing this is quick: parsers load in a worker process, when a file needs the
 """
 
 from h2o_pipeline.documents.chunking import chunk
-from h2o_pipeline.documents.errors import NoTextError, ReadCancelled, UnsupportedFormatError, unopened
 from h2o_pipeline.documents.fetching import Download, download, without_login
-from h2o_pipeline.documents.model import Block, Box, Cell, Chunk, Place, Reading, Table
-from h2o_pipeline.documents.reading import check_file, read_document, read_scanned_pages
+from h2o_pipeline.documents.read import check_file, read_document, read_scanned_pages
+from h2o_pipeline.documents.types import (
+    Block,
+    Box,
+    Cell,
+    Chunk,
+    NoTextError,
+    Place,
+    ReadCancelled,
+    Reading,
+    Table,
+    UnsupportedFormatError,
+    unopened,
+)
 
 __all__ = [
     "Block",

@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import accumulate, groupby, pairwise
 
-from h2o_pipeline.documents.model import Block, Chunk, Place, Reading
 from h2o_pipeline.documents.sentences import inner_stops
+from h2o_pipeline.documents.types import Block, Chunk, Place, Reading
 
 MOST_EMBEDDED = 3_000  # rows; of a longer table, only the start is embedded, and the rest is found by keyword
 _BETWEEN_BLOCKS = "\n\n"

@@ -6,8 +6,8 @@ import re
 import zipfile
 
 from h2o_pipeline.documents.encoding import decode, is_binary
-from h2o_pipeline.documents.errors import NoTextError, UnsupportedFormatError, damaged, office_password
 from h2o_pipeline.documents.source import Source
+from h2o_pipeline.documents.types import NoTextError, UnsupportedFormatError, damaged, office_password
 
 _HEAD_BYTES = 65_536
 _IMAGE = re.compile(
@@ -62,7 +62,7 @@ def detect_format(source: Source) -> str:
     if head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{\\rtf"):
         return "rtf"
     binary = is_binary(head)
-    found = None if binary else _text_format(decode(head, cut_off=True), source)
+    found = None if binary else _text_format(decode(head), source)
     # A few words under such a name are what a failed download or a Git LFS pointer leaves, and not the document.
     if source.suffix in _BINARY_SUFFIXES and (binary or (found == "text" and len(head) < _SHORTEST_MISNAMED)):
         raise damaged(source.name, f"its content is not {source.suffix[1:].upper()}")

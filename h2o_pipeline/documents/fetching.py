@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from h2o_pipeline.documents.encoding import decode, tidy_line
-from h2o_pipeline.documents.errors import LimitError
 from h2o_pipeline.documents.source import Source
+from h2o_pipeline.documents.types import LimitError
 from h2o_pipeline.errors import DocumentError, first_line
 from h2o_pipeline.settings import Limits
 

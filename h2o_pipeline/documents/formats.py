@@ -6,9 +6,8 @@ from pathlib import PurePosixPath
 
 from h2o_pipeline.documents.detection import detect_format
 from h2o_pipeline.documents.encoding import tidy_line
-from h2o_pipeline.documents.errors import NoTextError, damaged
-from h2o_pipeline.documents.model import Reading
 from h2o_pipeline.documents.source import Source
+from h2o_pipeline.documents.types import NoTextError, Reading, damaged
 from h2o_pipeline.errors import DocumentError, H2OError, first_line
 
 READERS = {

@@ -41,6 +41,10 @@ def language_of(text: str, likely: Collection[str] = ()) -> str | None:
     return best if chances[best] >= _SURE and (best == "en" or chances["en"] < chances[best] / _CLOSE) else None
 
 
+def is_english(*texts: str) -> bool:
+    return all(language_of(text, ["en"]) in (None, "en") for text in texts)
+
+
 @lru_cache(maxsize=50_000)
 def stem(word: str, language: str = "en") -> str:
     """The word itself in a language that has no stemmer."""

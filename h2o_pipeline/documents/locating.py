@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from h2o_pipeline.documents.model import Block, Box, Place
+from h2o_pipeline.documents.types import Block, Box, Place
 
 Span = tuple[int, int]
 """Start and end, in the text of some blocks joined by line ends."""

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from h2o_pipeline.documents.encoding import tidy, tidy_line
-from h2o_pipeline.documents.long_tables import LONG, parts
-from h2o_pipeline.documents.model import Block, Box, Cell, Place, Reading
-from h2o_pipeline.documents.tables import Row, row_text, table_block
+from h2o_pipeline.documents.tables import LONG, Row, parts, row_text, table_block
+from h2o_pipeline.documents.types import Block, Box, Cell, Place, Reading
 
 
 class Outline:

@@ -9,15 +9,15 @@ import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from h2o_pipeline.documents.model import Box
 from h2o_pipeline.documents.processes import command_for
+from h2o_pipeline.documents.types import Box
 from h2o_pipeline.errors import DocumentError
 from h2o_pipeline.settings import Limits
 
 DRAWN_FORMATS = ("pdf", "image")
 _MOST_SECONDS = 30
 _at_once = threading.BoundedSemaphore(2)
-_COMMAND = command_for("h2o_pipeline.documents.pages.drawing")
+_COMMAND = command_for("h2o_pipeline.documents.pdf.drawing")
 
 
 @dataclass(frozen=True)

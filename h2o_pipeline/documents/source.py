@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
-from h2o_pipeline.documents.errors import LimitError, UnpackingLimitError
+from h2o_pipeline.documents.types import LimitError, UnpackingLimitError
 from h2o_pipeline.settings import Limits
 
 MEGABYTE = 1_000_000

@@ -14,10 +14,9 @@ from contextlib import suppress
 
 import psutil
 
-from h2o_pipeline.documents.errors import LimitError, ReadCancelled, damaged
-from h2o_pipeline.documents.model import Reading
 from h2o_pipeline.documents.processes import command_for
 from h2o_pipeline.documents.source import MEGABYTE, Source
+from h2o_pipeline.documents.types import LimitError, ReadCancelled, Reading, damaged
 from h2o_pipeline.errors import DocumentError, H2OError
 
 Message = tuple[int, int] | Reading | H2OError | None

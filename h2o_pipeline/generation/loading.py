@@ -15,7 +15,7 @@ from transformers import (
 
 from h2o_pipeline import hub
 from h2o_pipeline.backends import Backend, load_backend
-from h2o_pipeline.backends.torch_backend import TorchBackend
+from h2o_pipeline.backends.torch import TorchBackend
 from h2o_pipeline.compiler.checkpoint import Checkpoint, open_checkpoint
 from h2o_pipeline.errors import ModelError, first_line
 from h2o_pipeline.generation.presets import EARLIER_DEFAULT, with_preset

@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from h2o_pipeline.errors import OptionError, SettingError
-from h2o_pipeline.generation.stops import Stop, make_stops
+from h2o_pipeline.generation.decoding.stops import Stop, make_stops
 
 DEFAULT_NEW_TOKENS = 256
 

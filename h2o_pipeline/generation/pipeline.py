@@ -17,24 +17,23 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase, TextGeneratio
 from transformers.utils.chat_template_utils import Chat
 
 from h2o_pipeline.backends import Backend
-from h2o_pipeline.backends.plan import context_length as allowed_context
+from h2o_pipeline.backends.loading import context_length as allowed_context
 from h2o_pipeline.backends.remote.backend import RemoteBackend
-from h2o_pipeline.backends.torch_backend import TorchBackend
+from h2o_pipeline.backends.torch import TorchBackend
 from h2o_pipeline.compiler.checkpoint import max_context
 from h2o_pipeline.errors import H2OError, OptionError, SettingError
-from h2o_pipeline.generation import padding
-from h2o_pipeline.generation.conversation import Conversations
-from h2o_pipeline.generation.engine import Engine
+from h2o_pipeline.generation.decoding.job import Relay
+from h2o_pipeline.generation.decoding.tokens import Encoded
+from h2o_pipeline.generation.engine import Engine, Stream
 from h2o_pipeline.generation.loading import load_model
 from h2o_pipeline.generation.options import DEFAULT_NEW_TOKENS, checked_options, parse_options
 from h2o_pipeline.generation.presets import parameters_of, preset_of
-from h2o_pipeline.generation.prompter import Prompter, Quote
-from h2o_pipeline.generation.relay import Relay
+from h2o_pipeline.generation.prompting import padding
+from h2o_pipeline.generation.prompting.prompter import Prompter, Quote
+from h2o_pipeline.generation.prompting.tools import ToolFormat
 from h2o_pipeline.generation.remote.engine import RemoteEngine
-from h2o_pipeline.generation.stream import Stream
+from h2o_pipeline.generation.session import Conversations
 from h2o_pipeline.generation.text_model import Message, Prompt
-from h2o_pipeline.generation.tokens import Encoded
-from h2o_pipeline.generation.tools import ToolFormat
 from h2o_pipeline.settings import ModelSettings
 
 _PREPROCESS = ("prefix", "context", "handle_long_generation", "truncation", "raw", "tools", "answer_start")

@@ -1,16 +1,16 @@
-"""The text seam: all that the layers above `generation/` know of a language model."""
+"""The text seam: what answers know of a language model, and wrappers that load one late or stop it from outside."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from functools import cache
+from typing import Any, Literal, Protocol, cast
 
-from h2o_pipeline.generation.tools import ToolFormat
+from h2o_pipeline.generation.prompting.tools import ToolFormat
 
 Message = Mapping[str, Any]
 """`{"role": "system" | "user" | "assistant", "content": text}`. Tools add `tool_calls`, and the role `tool`."""
-
 Prompt = str | Sequence[Message] | Sequence[int]
-
 FinishReason = Literal["stop", "length", "time", "cancelled"]
 
 
@@ -83,3 +83,69 @@ class TextModel(Protocol):
         `answer_start` is what the model is taken to have written already.
         Raises at once if the prompt does not fit, and `OptionError` for an option that cannot be honoured.
         """
+
+
+class _Deferred:
+    def __init__(self, load: Callable[[], TextModel]) -> None:
+        self._loaded = cache(load)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loaded(), name)
+
+
+def when_needed(load: Callable[[], TextModel]) -> TextModel:
+    return cast(TextModel, _Deferred(load))
+
+
+class StoppableModel:
+    """A `TextModel` for one request. Stopping it leaves the other users of the wrapped model alone."""
+
+    def __init__(self, model: TextModel) -> None:
+        self._model = model
+        self._replies: list[Reply] = []
+        self._stopped = False
+        self._lock = threading.Lock()
+
+    def stop(self) -> None:
+        """Closes the running replies, and makes later ones end at once. Any thread may call it."""
+        with self._lock:
+            self._stopped = True
+            for reply in self._replies:
+                reply.close()
+
+    @property
+    def reports(self) -> list[Report]:
+        """Of the replies that have ended."""
+        with self._lock:
+            replies = list(self._replies)
+        return [report for reply in replies if (report := reply.report)]
+
+    @property
+    def context_length(self) -> int:
+        return self._model.context_length
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        return self._model.languages
+
+    @property
+    def parameters(self) -> float | None:
+        return self._model.parameters
+
+    @property
+    def tool_format(self) -> ToolFormat | None:
+        return self._model.tool_format
+
+    def count_tokens(self, prompt: str | Sequence[Message]) -> int:
+        return self._model.count_tokens(prompt)
+
+    def input_budget(self, max_new_tokens: int) -> int:
+        return self._model.input_budget(max_new_tokens)
+
+    def stream(self, prompt: Prompt, **options: Any) -> Reply:
+        reply = self._model.stream(prompt, **options)
+        with self._lock:
+            self._replies.append(reply)
+            if self._stopped:
+                reply.close()
+        return reply

@@ -1,10 +1,9 @@
 """Labels text with the concepts of a taxonomy, such as ESCO's skills. Importing this loads no model."""
 
-from h2o_pipeline.labels.errors import NotLoadedError, RedisDownError, TaxonomyError
 from h2o_pipeline.labels.labelling import Comparison
-from h2o_pipeline.labels.listing import list_skills
-from h2o_pipeline.labels.model import Concept, Evidence, IndexInfo, Label
+from h2o_pipeline.labels.skills import list_skills
 from h2o_pipeline.labels.taxonomy import Taxonomy
+from h2o_pipeline.labels.types import Concept, Evidence, IndexInfo, Label, NotLoadedError, RedisDownError, TaxonomyError
 
 __all__ = [
     "Comparison",

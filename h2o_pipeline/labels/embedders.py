@@ -1,17 +1,63 @@
-"""Chooses the embedder for new concepts, and finds the one that an index was made with."""
+"""Chooses a taxonomy's embedder. It may be the language model, as in SkillGPT: the mean of its last hidden states."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
 
 from h2o_pipeline.errors import SettingError
-from h2o_pipeline.labels.errors import TaxonomyError
-from h2o_pipeline.labels.hidden_state import LANGUAGE_MODEL, HiddenStateEmbedder, Lease
-from h2o_pipeline.labels.model import Concept, IndexInfo, TextEmbedder
-from h2o_pipeline.library.indexer import AUTO, DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER
+from h2o_pipeline.labels.types import Concept, IndexInfo, TaxonomyError, TextEmbedder, unit
+from h2o_pipeline.library.ingest.indexer import AUTO, DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER
+from h2o_pipeline.settings import ModelSettings
+
+LANGUAGE_MODEL = "language-model"
+Lease = Callable[[], AbstractContextManager[Any]]
+"""Lends the pipeline for the length of a `with`."""
+
+
+class HiddenStateEmbedder:
+    name = LANGUAGE_MODEL
+
+    def __init__(self, lease: Lease) -> None:
+        self._lease = lease
+        with lease() as pipeline:
+            self.fingerprint = _backend_of(pipeline).info.model
+
+    def passage_vectors(self, texts: Sequence[str]) -> np.ndarray:
+        with self._lease() as pipeline:
+            backend = _backend_of(pipeline)
+            if backend.info.model != self.fingerprint:
+                raise SettingError(f"The model is no longer {self.fingerprint}. Try again with the new one.")
+            context = backend.new_context()
+            rows = pipeline.tokenizer(list(texts), split_special_tokens=True, verbose=False)["input_ids"]
+            return unit(np.stack([_summed_states(context, tokens) for tokens in rows]))
+
+
+def _backend_of(pipeline: Any) -> Any:
+    from h2o_pipeline.backends import Backend
+
+    if not isinstance(backend := getattr(pipeline, "backend", None), Backend):
+        raise SettingError("A remote model gives no hidden states. Use a local --backend, or another embedder.")
+    return backend
+
+
+def _summed_states(context: Any, tokens: list[int]) -> np.ndarray:
+    """A long text is read a window at a time, each on its own, so it fits any context."""
+    from h2o_pipeline.compiler import WINDOW
+
+    size, sums = min(WINDOW, context.backend.context_length), []
+    for start in range(0, len(tokens), size):
+        context.truncate(0)
+        states = context.forward(np.array([tokens[start : start + size]]), output="hidden")[0]
+        sums.append(states.sum(axis=0, dtype=np.float32))
+    return np.asarray(np.sum(sums, axis=0))
 
 
 class Embedders:
-    def __init__(self, wanted: str, lease: Lease | None) -> None:
+    def __init__(self, wanted: str, lease: Lease | None, encoders: ModelSettings) -> None:
+        self._encoders = encoders
         self._wanted, self._lease = wanted, lease
         self._loaded: dict[str, TextEmbedder] = {}
         self._lock = threading.Lock()
@@ -39,9 +85,9 @@ class Embedders:
             if self._lease is None:
                 raise SettingError("The language model is the embedder, and none was given. Pass `lease` to Taxonomy.")
             return HiddenStateEmbedder(self._lease)
-        from h2o_pipeline.library.embedder import Embedder
+        from h2o_pipeline.library.encoders.embedder import Embedder
 
         with self._lock:
             if name not in self._loaded:
-                self._loaded[name] = Embedder(name)
+                self._loaded[name] = Embedder(name, self._encoders)
             return self._loaded[name]

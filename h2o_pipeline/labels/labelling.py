@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from h2o_pipeline.errors import SettingError
-from h2o_pipeline.labels.cutting import sentences_of
-from h2o_pipeline.labels.keywords import QUALIFIER
-from h2o_pipeline.labels.matching import LIKELY, Match, Matcher
-from h2o_pipeline.labels.model import Evidence, Label
+from h2o_pipeline.labels.matching import LIKELY, QUALIFIER, Match, Matcher
+from h2o_pipeline.labels.sentences import sentences_of
+from h2o_pipeline.labels.types import Evidence, Label
 
 _ON_ITS_OWN = 0.3  # what a match needs where its words are also a better one's
 _NEARLY_AS_GOOD = 0.2  # of a label's score; second place alone more than halves it

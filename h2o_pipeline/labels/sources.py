@@ -1,4 +1,4 @@
-"""Reads concepts from ESCO's download, as a folder or a ZIP, or from a CSV file of a user's own."""
+"""Reads concepts from ESCO's download or a CSV file of a user's own, and the text of an advert or a CV."""
 
 import csv
 import io
@@ -11,12 +11,13 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
+from h2o_pipeline.documents import read_document
 from h2o_pipeline.documents.encoding import decode, is_binary
 from h2o_pipeline.documents.language import language_of
 from h2o_pipeline.errors import SettingError, first_line
-from h2o_pipeline.labels.cutting import clean
-from h2o_pipeline.labels.errors import TaxonomyError
-from h2o_pipeline.labels.model import ESCO_DOWNLOAD, ESCO_INDEXES, Concept
+from h2o_pipeline.labels.sentences import clean
+from h2o_pipeline.labels.types import ESCO_DOWNLOAD, ESCO_INDEXES, Concept, TaxonomyError
+from h2o_pipeline.settings import Limits
 
 _ESCO_FILE = re.compile(rf"({'|'.join(ESCO_INDEXES)})_([a-z]{{2}})\.csv")
 _NAME = re.compile(r"\w[\w.-]{0,63}")
@@ -153,3 +154,9 @@ def _listed(cell: str) -> tuple[str, ...]:
 def _language(concepts: Iterable[Concept]) -> str:
     sample = ". ".join(f"{concept.label} {concept.description}"[:150] for concept in list(concepts)[:50])
     return language_of(sample, ["en"]) or "en"
+
+
+def text_of(path: Path, limits: Limits, name: str | None = None, password: str | None = None) -> tuple[str, list[str]]:
+    """With a warning for each part that could not be read."""
+    reading = read_document(path, name=name, password=password, limits=limits)
+    return "\n\n".join(block.text for block in reading.blocks), list(reading.warnings)

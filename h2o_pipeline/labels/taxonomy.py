@@ -11,20 +11,28 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from h2o_pipeline.compat import default_encoders
 from h2o_pipeline.errors import SettingError
-from h2o_pipeline.labels import building, labelling
-from h2o_pipeline.labels.cutting import clean
-from h2o_pipeline.labels.embedded_store import EmbeddedStore
-from h2o_pipeline.labels.embedders import Embedders
-from h2o_pipeline.labels.errors import NotLoadedError, TaxonomyError
-from h2o_pipeline.labels.hidden_state import Lease
+from h2o_pipeline.labels import indexing, labelling
+from h2o_pipeline.labels.embedders import Embedders, Lease
 from h2o_pipeline.labels.matching import Matcher
-from h2o_pipeline.labels.model import ESCO_DOWNLOAD, ESCO_INDEXES, Concept, IndexInfo, Label, unit
+from h2o_pipeline.labels.sentences import clean
+from h2o_pipeline.labels.stores.sqlite import EmbeddedStore
+from h2o_pipeline.labels.types import (
+    ESCO_DOWNLOAD,
+    ESCO_INDEXES,
+    Concept,
+    IndexInfo,
+    Label,
+    NotLoadedError,
+    TaxonomyError,
+    unit,
+)
 from h2o_pipeline.library import NotFoundError
 from h2o_pipeline.settings import Settings
 
 if TYPE_CHECKING:
-    from h2o_pipeline.labels.redis_store import RedisStore
+    from h2o_pipeline.labels.stores.redis import RedisStore
 
 MOST_LABELS = 1000
 
@@ -36,7 +44,7 @@ class Taxonomy:
         settings = settings or Settings()
         self._settings, self._most_bytes = settings.labels, settings.limits.max_file_mb * 1_000_000
         self._local = EmbeddedStore(settings.library.home)
-        self._embedders = Embedders(settings.labels.label_embedder, lease)
+        self._embedders = Embedders(settings.labels.label_embedder, lease, default_encoders(settings.model))
         self._matchers: dict[str, Matcher] = {}
         self._opening, self._loading = threading.Lock(), threading.Lock()
 
@@ -46,7 +54,7 @@ class Taxonomy:
         return sorted(self._store.infos(), key=lambda info: (order.get(info.name, len(order)), info.name))
 
     def load(
-        self, path: Path | str, name: str | None = None, on_progress: building.OnProgress | None = None
+        self, path: Path | str, name: str | None = None, on_progress: indexing.OnProgress | None = None
     ) -> list[IndexInfo]:
         """Replaces the indexes that `path` holds, all or none, and leaves the others.
 
@@ -55,7 +63,7 @@ class Taxonomy:
         path = Path(path).expanduser().absolute()
         with self._loading:
             self._store.infos()  # a Redis that is down is found out before the embedding, not after
-            indexes = building.build(path, name, self._most_bytes, self._local, self._embedders, on_progress)
+            indexes = indexing.build(path, name, self._most_bytes, self._local, self._embedders, on_progress)
             if self._redis:
                 self._redis.write(indexes)
             # With Redis too: from this copy it is filled again in seconds.
@@ -71,11 +79,11 @@ class Taxonomy:
 
     def export(self, folder: Path | str, index: str | None = None) -> list[Path]:
         """Writes Parquet files, from which `load` needs to embed nothing."""
-        from h2o_pipeline.labels import parquet_store
+        from h2o_pipeline.labels.stores import parquet
 
         infos = [self._info(index)] if index else self.indexes() or [self._info(None)]
         folder = Path(folder).expanduser()
-        return [file for info in infos for file in parquet_store.write(self._store.read(info.name), folder)]
+        return [file for info in infos for file in parquet.write(self._store.read(info.name), folder)]
 
     def remove(self, index: str) -> IndexInfo:
         info = self._info(index)
@@ -132,7 +140,7 @@ class Taxonomy:
     def _redis(self) -> "RedisStore | None":
         if not self._settings.redis_url:
             return None
-        from h2o_pipeline.labels.redis_store import RedisStore
+        from h2o_pipeline.labels.stores.redis import RedisStore
 
         return RedisStore(self._settings.redis_url)
 

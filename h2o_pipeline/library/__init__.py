@@ -3,10 +3,10 @@
 Importing this loads neither torch nor Chroma.
 """
 
-from h2o_pipeline.library.catalog import NotFoundError
 from h2o_pipeline.library.collection import Collection
 from h2o_pipeline.library.library import Library
-from h2o_pipeline.library.model import CollectionInfo, DocumentInfo, Job, Outcome, Passage, Progress
+from h2o_pipeline.library.storage.catalog import NotFoundError
+from h2o_pipeline.library.types import CollectionInfo, DocumentInfo, Job, Outcome, Passage, Progress
 
 __all__ = [
     "Collection",

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,25 +10,38 @@ from typing import TYPE_CHECKING
 from h2o_pipeline.documents import Block, Chunk, download, without_login
 from h2o_pipeline.documents.language import language_of
 from h2o_pipeline.errors import DocumentError, SettingError
-from h2o_pipeline.library import catalog, jobs, keywords, mentions, names, search, sources, spelling
-from h2o_pipeline.library.folders import Folder
-from h2o_pipeline.library.model import DocumentInfo, Outcome, Passage
-from h2o_pipeline.library.parts import Parts
-from h2o_pipeline.library.sources import Source
-from h2o_pipeline.library.store import note_erasure
+from h2o_pipeline.library import names
+from h2o_pipeline.library.ingest.folders import Folder
+from h2o_pipeline.library.ingest.job import Importer
+from h2o_pipeline.library.search import hybrid, spelling
+from h2o_pipeline.library.search.nearest import VectorIndex
+from h2o_pipeline.library.storage import catalog, jobs, keywords, sources
+from h2o_pipeline.library.storage.home import Incoming, note_erasure
+from h2o_pipeline.library.storage.sources import Source
+from h2o_pipeline.library.types import DocumentInfo, Outcome, Passage
+from h2o_pipeline.settings import ModelSettings
 
 if TYPE_CHECKING:
     from langchain_core.retrievers import BaseRetriever
 
-    from h2o_pipeline.library.embedder import Embedder
+    from h2o_pipeline.library.encoders.embedder import Embedder
+
+
+@dataclass(frozen=True)
+class SharedByCollections:
+    importer: Importer
+    index: VectorIndex
+    reranker: str
+    encoders: ModelSettings
 
 
 class Collection:
     """Get one from `Library.collection`. It is thread-safe, and stays valid when the collection is renamed."""
 
-    def __init__(self, parts: Parts, collection_id: int) -> None:
-        self.id = collection_id
-        self._parts, self._store, self._database = parts, parts.store, parts.store.database
+    def __init__(self, parts: SharedByCollections, collection_id: int) -> None:
+        self.id, self.encoders, self._reranker = collection_id, parts.encoders, parts.reranker
+        self._importer, self._indexer, self._index = parts.importer, parts.importer.indexer, parts.index
+        self._store, self._database = parts.importer.store, parts.importer.store.database
 
     @property
     def name(self) -> str:
@@ -37,7 +51,7 @@ class Collection:
     @property
     def embedder(self) -> "Embedder":
         """LangChain `Embeddings`."""
-        return self._parts.indexer.embedder(self.id)
+        return self._indexer.embedder(self.id)
 
     def add(self, path: Path | str, *, name: str | None = None, password: str | None = None) -> Outcome:
         """Returns once the document is whole and on disk. New content from the same path replaces the old.
@@ -53,7 +67,7 @@ class Collection:
     def add_url(self, url: str, *, name: str | None = None, password: str | None = None) -> Outcome:
         """New content from the same address replaces the old. Only the library's owner should be offered this."""
         try:
-            fetched = download(url, self._parts.limits)
+            fetched = download(url, self._importer.limits)
         except DocumentError as error:
             return Outcome(names.printable(name or without_login(url)), "failed", str(error))
         source = Source(names.printable(name or fetched.name), sources.location_of_url(url))
@@ -61,17 +75,17 @@ class Collection:
 
     def add_folder(self, folder: Path | str, *, password: str | None = None) -> Iterator[Outcome]:
         """Adds each file as it is iterated over. Files of unknown kinds are skipped."""
-        return Folder(self._parts, self.id, Path(folder), password).add()
+        return self._folder(folder, password).add()
 
     def sync(self, folder: Path | str, *, password: str | None = None) -> Iterator[Outcome]:
         """Like `add_folder`, and also follows renames and removes the documents whose files are gone."""
-        return Folder(self._parts, self.id, Path(folder), password).sync()
+        return self._folder(folder, password).sync()
 
     def watch(
         self, folder: Path | str, *, password: str | None = None, stop: threading.Event | None = None, every: float = 1
     ) -> Iterator[Outcome]:
         """Syncs, and then looks for changes `every` so many seconds until `stop` is set."""
-        return Folder(self._parts, self.id, Path(folder), password).watch(stop or threading.Event(), every)
+        return self._folder(folder, password).watch(stop or threading.Event(), every)
 
     def remove(self, *names: str) -> list[DocumentInfo]:
         """Removes all of them, bytes included, or none if one is unknown. One call for many is much quicker."""
@@ -147,25 +161,26 @@ class Collection:
             raise SettingError(f"k is {k}. Ask for 1 passage or more.")
         query, context = (" ".join(map(names.printable, text.split())) for text in (query, context))
         if not keywords_only and language_of(query, ["en"]) not in (None, "en"):
-            self._parts.indexer.suit_languages(self.id)
+            self._indexer.suit_languages(self.id)
         if not keywords_only:
             query = self.respelt(query)
-        run = search.Search(self._parts, self.id, documents, keywords_only)
-        return run.reranked(query, context, k) if rerank and not keywords_only else run.fused(query, context, k)
+        run = hybrid.Search(self._store, self._indexer, self._index, self.id, documents, keywords_only)
+        if rerank and not keywords_only:
+            return run.reranked(query, context, k, self._relevance_of_passages)
+        return run.fused(query, context, k)
 
     def relevance(self, query: str, texts: Sequence[str]) -> list[float] | None:
         """The reranker's log odds that each text answers the query. None if there is no reranker."""
-        reranker = self._parts.reranker_for(query, texts)
-        return reranker.relevance(query, texts) if reranker else None
+        return self._relevance(query, texts, texts[:1])
 
-    def mentions(self, *phrases: str) -> list[mentions.Mention]:
+    def mentions(self, *phrases: str) -> list[keywords.Mention]:
         """Every document with a passage that holds all the phrases. It needs no model."""
         with self._database.read() as db:
             catalog.collection(db, self.id)
-            return mentions.find(db, self.id, phrases)
+            return keywords.mentions(db, self.id, phrases)
 
     def as_retriever(self, k: int = 4, documents: Sequence[str] | None = None) -> "BaseRetriever":
-        from h2o_pipeline.library.retriever import CollectionRetriever
+        from h2o_pipeline.library.search.retriever import CollectionRetriever
 
         return CollectionRetriever(search=partial(self.search, documents=documents), k=k)
 
@@ -174,13 +189,25 @@ class Collection:
         with self._database.read() as db:
             return spelling.corrected(query, partial(keywords.frequency_of_word, db, self.id), count_tokens)
 
-    def _add(self, path: Path, source: Source, password: str | None) -> Outcome:
-        outcome = self._parts.importer.add(self.id, path, source, password)
+    def _relevance_of_passages(self, query: str, passages: Sequence[Passage]) -> list[float] | None:
+        return self._relevance(query, [each.searchable_text for each in passages], [passages[0].text])
+
+    def _relevance(self, query: str, texts: Sequence[str], sample: Sequence[str]) -> list[float] | None:
+        from h2o_pipeline.library.encoders.cross_encoders import reranker_for
+
+        reranker = reranker_for(self._reranker, [query, *sample], self.encoders)
+        return reranker.relevance(query, texts) if reranker else None
+
+    def _folder(self, folder: Path | str, password: str | None) -> Folder:
+        return Folder(self._importer, self._index, self.id, Path(folder), password)
+
+    def _add(self, file: Path | Incoming, source: Source, password: str | None) -> Outcome:
+        outcome = self._importer.add(self.id, file, source, password)
         if outcome.status in ("added", "updated"):
-            self._parts.index.catch_up(self.id)
+            self._index.catch_up(self.id)
         return outcome
 
     def _add_bytes(self, data: bytes, source: Source, password: str | None) -> Outcome:
-        with self._store.writing(), self._store.workspace.scratch() as scratch:
-            (scratch / "content").write_bytes(data)
-            return self._add(scratch / "content", source, password)
+        with self._store.incoming() as file:
+            file.write(data)
+            return self._add(file, source, password)

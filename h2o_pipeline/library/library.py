@@ -7,34 +7,52 @@ import sqlite3
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from h2o_pipeline.compat import default_encoders
 from h2o_pipeline.errors import LibraryError
-from h2o_pipeline.library import backup, catalog, names, ownership
-from h2o_pipeline.library.catalog import NotFoundError
-from h2o_pipeline.library.collection import Collection
-from h2o_pipeline.library.imports import Imports
-from h2o_pipeline.library.model import CollectionInfo
-from h2o_pipeline.library.ownership import BUILT_IN
-from h2o_pipeline.library.parts import Parts
-from h2o_pipeline.settings import DEFAULT_COLLECTION, LibrarySettings, Limits
+from h2o_pipeline.library import names
+from h2o_pipeline.library.collection import Collection, SharedByCollections
+from h2o_pipeline.library.ingest.indexer import Indexer
+from h2o_pipeline.library.ingest.job import Importer
+from h2o_pipeline.library.ingest.queue import ImportQueue
+from h2o_pipeline.library.search.chroma import InFolder, OnServer, check_url
+from h2o_pipeline.library.search.nearest import VectorIndex
+from h2o_pipeline.library.storage import backup, catalog, ownership
+from h2o_pipeline.library.storage.catalog import NotFoundError
+from h2o_pipeline.library.storage.home import Store
+from h2o_pipeline.library.storage.ownership import BUILT_IN
+from h2o_pipeline.library.types import CollectionInfo
+from h2o_pipeline.settings import DEFAULT_COLLECTION, LibrarySettings, Limits, ModelSettings
 
 if TYPE_CHECKING:
-    from h2o_pipeline.library.embedder import Embedder
+    from h2o_pipeline.library.encoders.embedder import Embedder
 
 
 class Library:
     """Close it, or use it in a `with`: a vector index that was left open has to be rebuilt."""
 
-    def __init__(self, settings: LibrarySettings | None = None, limits: Limits | None = None) -> None:
-        self._parts = Parts(settings or LibrarySettings(), limits or Limits())
-        self.store, self._database = self._parts.store, self._parts.store.database
-        self.home, self.limits = self.store.home, self._parts.limits
-        self.imports = Imports(self._parts, lambda name: self.collection(name, create=True))
+    def __init__(
+        self,
+        settings: LibrarySettings | None = None,
+        limits: Limits | None = None,
+        encoders: ModelSettings | None = None,
+    ) -> None:
+        """The search models take their backend, kernels, threads and cache from `encoders`."""
+        settings, encoders = settings or LibrarySettings(), encoders or default_encoders()
+        if settings.chroma_url:
+            check_url(settings.chroma_url)
+        self.store = Store(settings.home.expanduser().absolute())
+        self.home, self._database, self.limits = self.store.home, self.store.database, limits or Limits()
+        place = OnServer(settings.chroma_url, self.home) if settings.chroma_url else InFolder(self.store)
+        self._index = VectorIndex(self.store, place)
+        self._importer = Importer(self.store, Indexer(self.store, settings.embedder, encoders), self.limits)
+        self._shared = SharedByCollections(self._importer, self._index, settings.reranker, encoders)
+        self.imports = ImportQueue(self._importer, self._index, lambda name: self.collection(name, create=True))
         self.store.erase()  # if a crash came between a removal and its erasure
 
     @property
     def embedder(self) -> "Embedder":
         """LangChain `Embeddings`: the model that new collections get. Its `load()` makes the first search quick."""
-        return self._parts.indexer.named()
+        return self._importer.indexer.named()
 
     def collection(self, name: str = DEFAULT_COLLECTION, create: bool = False) -> Collection:
         """UserData and MyData need no creating."""
@@ -45,10 +63,10 @@ class Library:
                 raise _unknown(name)
             with self._database.write() as db:
                 collection_id = catalog.collection_id_of(db, name) or ownership.create(db, name)
-        return Collection(self._parts, collection_id)
+        return self.collection_by_id(collection_id)
 
     def collection_by_id(self, collection_id: int) -> Collection:
-        return Collection(self._parts, collection_id)
+        return Collection(self._shared, collection_id)
 
     def collections(self) -> list[CollectionInfo]:
         with self._database.read() as db:
@@ -57,13 +75,12 @@ class Library:
     def audiences(self) -> dict[str, str]:
         """By name, the collections that are "private" or "open to visitors". The rest are for every account."""
         with self._database.read() as db:
-            rows = db.execute("SELECT name, private FROM collections WHERE private OR open_to_visitors")
-            return {name: "private" if private else "open to visitors" for name, private in rows}
+            return catalog.audiences(db)
 
     def create_collection(self, name: str, private: bool = False) -> Collection:
         with self._database.write() as db:
             _require_free(db, name)
-            return Collection(self._parts, ownership.create(db, name, private=private))
+            return self.collection_by_id(ownership.create(db, name, private=private))
 
     def rename_collection(self, name: str, new_name: str) -> None:
         with self._database.write() as db:
@@ -92,9 +109,9 @@ class Library:
 
     def close(self) -> None:
         """Unfinished imports are kept for the next `imports.start()`."""
-        self._parts.closing.set()
+        self._importer.closing.set()
         self.imports.join()
-        self._parts.index.close()
+        self._index.close()
         self.store.close()
 
     def __enter__(self) -> Self:

@@ -1,6 +1,6 @@
 import pytest
 
-from h2o_pipeline.accounts import Accounts, passwords
+from h2o_pipeline.accounts import Accounts, logins
 from h2o_pipeline.settings import VisitorSettings
 from tests.accounts.helpers import CHEAP_HASH, PASSWORD
 from tests.library.conftest import embedding, home, library, tiny  # noqa: F401
@@ -8,7 +8,7 @@ from tests.library.conftest import embedding, home, library, tiny  # noqa: F401
 
 @pytest.fixture(autouse=True)
 def cheap_hashes(monkeypatch):
-    monkeypatch.setattr(passwords, "COST", CHEAP_HASH)
+    monkeypatch.setattr(logins, "COST", CHEAP_HASH)
 
 
 @pytest.fixture
@@ -18,14 +18,14 @@ def accounts(library):  # noqa: F811
 
 @pytest.fixture
 def owner(accounts):
-    return accounts.desk(accounts.add("ann", PASSWORD))
+    return accounts.session_of(accounts.add("ann", PASSWORD))
 
 
 @pytest.fixture
 def member(accounts, owner):
-    return accounts.desk(accounts.add("bob", PASSWORD))
+    return accounts.session_of(accounts.add("bob", PASSWORD))
 
 
 @pytest.fixture
 def visitor(accounts):
-    return accounts.desk(accounts.visitors.arrive())
+    return accounts.session_of(accounts.visitors.arrive())

@@ -4,15 +4,15 @@ PASSWORD = "correct horse"
 CHEAP_HASH = (16, 1, 1)
 
 
-def put(desk, collection, text, name="note.txt"):
-    assert desk.write(collection).add_text(text, name).status == "added"
+def put(user, collection, text, name="note.txt"):
+    assert user.write(collection).add_text(text, name).status == "added"
 
 
-def shown(desk):
-    return [view.name for view in desk.collections()]
+def shown(user):
+    return [view.name for view in user.collections()]
 
 
-def chat_about(desk, reply, **quotes):
-    chat = desk.chats.create("A chat")
-    desk.chats.append(chat, Turn("What does it say?", {"text": reply}), quotes)
+def chat_about(user, reply, **quotes):
+    chat = user.chats.create("A chat")
+    user.chats.append(chat, Turn("What does it say?", {"text": reply}), quotes)
     return chat

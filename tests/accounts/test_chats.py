@@ -9,14 +9,14 @@ from tests.library.helpers import eventually, open_library, traces, write, write
 def test_chats_are_listed_renamed_edited_and_survive_a_restart(home, tiny):
     turns = [Turn(f"Question {n} \udcff", {"text": "<b>\udcff é", "n": [n]}) for n in range(3)]
     with open_library(home, tiny) as library:
-        chats = Accounts(library).desk().chats
+        chats = Accounts(library).session_of().chats
         first, second = chats.create("  A\ntitle ", "UserData"), chats.create()
         for turn in turns:
             chats.append(first, turn)
         chats.append(first, Turn("Edited", {}), at=1)
         chats.rename(second, "x" * 500)
     with open_library(home, tiny) as library:
-        chats = Accounts(library).desk().chats
+        chats = Accounts(library).session_of().chats
         listed = [(chat.title, chat.collection, chat.turns) for chat in chats.list()]
         assert listed == [("A title", "UserData", 2), ("x" * 120, "", 0)]
         assert chats.load(first) == [Turn("Question 0 ?", turns[0].reply), Turn("Edited", {})]

@@ -1,48 +1,11 @@
-import json
-import shutil
 import zipfile
-from pathlib import Path
 
 import pytest
 
 from h2o_pipeline.accounts import AccessError, Accounts
 from h2o_pipeline.errors import LibraryError
-from h2o_pipeline.library import Library
-from h2o_pipeline.settings import LibrarySettings
-from tests.accounts.helpers import PASSWORD, chat_about, put, shown
-from tests.accounts.write_format_1 import contents
-from tests.library.helpers import ask_database, found, names, open_library
-
-
-@pytest.fixture
-def format_1(tmp_path):
-    shutil.unpack_archive(Path(__file__).with_name("format_1.zip"), tmp_path)
-    return json.loads((tmp_path / "contents.json").read_text())
-
-
-def test_a_library_that_the_release_of_format_1_wrote_opens_whole(format_1, home):
-    assert ask_database(home, "PRAGMA user_version") == [(1,)]
-    vectors = ask_database(home, "SELECT * FROM vectors")
-    with Library(LibrarySettings(home=home, reranker="none")) as library:
-        assert contents(library) == format_1
-        assert ask_database(home, "SELECT * FROM vectors") == vectors
-        accounts = Accounts(library)
-        ann, bob = (accounts.desk(accounts.add(name, PASSWORD)) for name in ("ann", "bob"))
-        assert found(ann.read("MyData"), "okapi") and not names(bob.read("MyData"))
-        assert shown(bob) == ["UserData", "Taxes", "MyData"]
-        assert shown(accounts.desk(accounts.visitors.arrive())) == ["MyData"]
-        [job] = [one for one in bob.jobs("UserData") if one.state == "locked"]
-        bob.unlock(job.id, "sesame")
-        assert library.imports.wait(job.id).status == "added"
-    assert ask_database(home, "PRAGMA foreign_key_check") == []
-
-
-def test_a_backup_of_format_1_is_restored_whole_and_leaves_the_login_on(format_1, tmp_path):
-    with Library(LibrarySettings(home=tmp_path / "new", reranker="none")) as library:
-        (accounts := Accounts(library)).add("ann", PASSWORD)
-        library.restore(tmp_path / "backup.zip")
-        assert contents(library) == format_1
-        assert accounts.sign_in("ann", PASSWORD) and library.audiences() == {"MyData": "private"}
+from tests.accounts.helpers import PASSWORD, chat_about, put
+from tests.library.helpers import found, open_library
 
 
 def test_a_backup_holds_accounts_and_chats_but_no_visitor_and_no_login(
@@ -60,7 +23,7 @@ def test_a_backup_holds_accounts_and_chats_but_no_visitor_and_no_login(
         other.restore(tmp_path / "backup.zip")
         restored = Accounts(other)
         assert restored.logins.person(cookie) is None and restored.sign_in("bob", PASSWORD)
-        bob = restored.desk(restored.keys.person(key))
+        bob = restored.session_of(restored.keys.person(key))
         assert found(bob.read("MyData"), "okapi") and bob.chats.load(chat)[0].reply
         bob.remove("MyData", "note.txt")
         assert bob.chats.load(chat)[0].reply is None
@@ -81,7 +44,7 @@ def test_a_restore_brings_back_no_old_password_or_revoked_key(library, accounts,
 
 def test_a_restore_asks_before_losing_accounts_or_chats_and_never_removes_the_login(library, accounts, tmp_path):
     library.backup(tmp_path / "backup.zip")
-    chat_about(accounts.desk(), "Later")
+    chat_about(accounts.session_of(), "Later")
     with pytest.raises(LibraryError, match="lacks 1 of the library's chats"):
         library.restore(tmp_path / "backup.zip")
     for name in ("ann", "bob"):

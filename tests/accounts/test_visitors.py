@@ -10,7 +10,7 @@ from tests.library.helpers import ask_database, found, sections, traces, write
 
 
 def newcomer(accounts):
-    return accounts.desk(accounts.visitors.arrive())
+    return accounts.session_of(accounts.visitors.arrive())
 
 
 def test_a_new_cookie_does_not_escape_the_rate_limit(accounts, owner, visitor):
@@ -28,10 +28,10 @@ def test_a_new_cookie_does_not_escape_the_rate_limit(accounts, owner, visitor):
 
 @pytest.mark.parametrize(("call", "each", "together"), [("before_drawing", 30, 90), ("before_new_tab", 20, 120)])
 def test_pictures_and_tabs_are_limited_for_each_visitor_and_for_all(accounts, owner, call, each, together):
-    def allowed(desk):
+    def allowed(user):
         for count in range(200):
             try:
-                getattr(desk, call)()
+                getattr(user, call)()
             except RateLimitError:
                 return count
         return None
@@ -45,9 +45,9 @@ def test_uploads_sent_together_stay_within_a_visitors_space_and_the_total(
 ):
     monkeypatch.setattr(library.imports, "start", lambda: None)  # so that they stay in the queue
 
-    def upload(desk, number):
+    def upload(user, number):
         try:
-            return bool(desk.upload("MyData", write(tmp_path / f"{number}.txt", str(number) * 400_000)))
+            return bool(user.upload("MyData", write(tmp_path / f"{number}.txt", str(number) * 400_000)))
         except AccessError as error:
             return str(error)
 
@@ -84,8 +84,8 @@ def test_a_small_file_that_unpacks_past_the_space_is_undone(accounts, visitor, e
 
 def test_a_visitors_documents_and_chats_are_erased_when_their_time_is_up(accounts, library, visitor, home):
     other = newcomer(accounts)
-    for desk, word in ((visitor, "okapi"), (other, "walrus")):
-        library.imports.wait(desk.paste("MyData", f"The {word} is mine."))
+    for user, word in ((visitor, "okapi"), (other, "walrus")):
+        library.imports.wait(user.paste("MyData", f"The {word} is mine."))
     chat_about(visitor, "The narwhal")
     assert found(visitor.read("MyData"), "okapi") and not found(other.read("MyData"), "okapi")
     assert visitor.person.expires.timestamp() == pytest.approx(time.time() + 24 * 3600, abs=600)

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from h2o_pipeline.answer.budget import fit
-from h2o_pipeline.documents.model import Place
+from h2o_pipeline.answer.drafting import fit
+from h2o_pipeline.documents.types import Place
 from h2o_pipeline.errors import ContextLengthError
 from h2o_pipeline.library import Passage
 from tests.generation.scripting import make_pipeline

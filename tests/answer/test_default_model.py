@@ -6,7 +6,7 @@ import pytest
 
 from h2o_pipeline import H2OTextGenerationPipeline, Library, ask
 from h2o_pipeline.answer import Question
-from h2o_pipeline.answer.intents import intent_of
+from h2o_pipeline.answer.decisions import intent_of
 from h2o_pipeline.settings import LibrarySettings, ModelSettings
 
 pytestmark = pytest.mark.long

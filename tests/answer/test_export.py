@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from h2o_pipeline.answer.export import grid_to_csv, to_markdown
-from h2o_pipeline.answer.model import Answer, Citation, Coverage, Grid, Sentence, Timings
+from h2o_pipeline.answer.types import Answer, Citation, Coverage, Grid, Sentence, Timings
 
 TIMINGS = Timings(0, None, 0)
 PIECES = [*"\\`*_[]()<>|~&#!-+=.:\n\t ", "1", "a", "<b>", "![x](y)", "&amp;", "```", "---", "\r"]

@@ -4,13 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
-from h2o_pipeline import encoder_settings, hub
+from h2o_pipeline import hub
 from h2o_pipeline.backends.encoder import TunedEncoder
 from h2o_pipeline.errors import ContextLengthError, UnsupportedModelError
-from h2o_pipeline.library import encoders
-from h2o_pipeline.library.indexer import DEFAULT_EMBEDDER
-from h2o_pipeline.library.reranker import ENGLISH_RERANKER, MULTILINGUAL_RERANKER
-from h2o_pipeline.library.torch_encoder import TorchEncoder
+from h2o_pipeline.library.encoders import loading
+from h2o_pipeline.library.encoders.cross_encoders import ENGLISH_RERANKER, MULTILINGUAL_RERANKER
+from h2o_pipeline.library.encoders.loading import TorchEncoder
+from h2o_pipeline.library.ingest.indexer import DEFAULT_EMBEDDER
 from h2o_pipeline.settings import ModelSettings
 from tests.models import REAL_TEXT
 
@@ -19,9 +19,7 @@ TEXTS = ["Tea.", REAL_TEXT[3000:3700], "Each Contributor grants You a patent lic
 
 
 def load(name, head="", **settings):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(encoder_settings, "_chosen", ModelSettings(**{"encoder_backend": "tuned"} | settings))
-        return encoders.load_encoder(name, hub.fetch(name), head)
+    return loading.load_encoder(name, hub.fetch(name), ModelSettings(**{"encoder_backend": "tuned"} | settings), head)
 
 
 def tokenizer_of(name):

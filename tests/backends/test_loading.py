@@ -3,8 +3,8 @@ import pytest
 import torch
 from transformers import GPT2Config, LlamaConfig, MambaConfig, MistralConfig
 
-from h2o_pipeline.backends import machine
-from h2o_pipeline.backends.plan import make_plan
+from h2o_pipeline.backends import base
+from h2o_pipeline.backends.loading import make_plan
 from h2o_pipeline.compiler.checkpoint import Checkpoint
 from h2o_pipeline.errors import OutOfMemoryError, SettingError
 from h2o_pipeline.settings import ModelSettings
@@ -83,7 +83,7 @@ def test_torch_computes_only_the_new_tokens(config, tmp_path):
 @pytest.mark.parametrize("backend", ["tuned", "torch"])
 def test_a_model_larger_than_memory_is_refused_at_load(backend, tmp_path, monkeypatch):
     save_random_model(tmp_path, LlamaConfig(**TINY))
-    monkeypatch.setattr(machine, "usable_memory", lambda: 10_000)
+    monkeypatch.setattr(base, "usable_memory", lambda: 10_000)
     with pytest.raises(OutOfMemoryError, match=r"smaller --model.*--precision"):
         load(tmp_path, backend=backend, device="cpu")
 
@@ -91,8 +91,8 @@ def test_a_model_larger_than_memory_is_refused_at_load(backend, tmp_path, monkey
 def test_a_containers_limits_count(tmp_path):
     (tmp_path / "cpu.max").write_text("max 100000\n")
     (tmp_path / "memory.max").write_text("max\n")
-    assert machine.usable_memory(tmp_path) > 1 << 30
-    assert machine.usable_cores(tmp_path) == machine.usable_cores(tmp_path / "none")
+    assert base.usable_memory(tmp_path) > 1 << 30
+    assert base.usable_cores(tmp_path) == base.usable_cores(tmp_path / "none")
     (tmp_path / "cpu.max").write_text("50000 100000\n")
     (tmp_path / "memory.max").write_text("1000000\n")
-    assert (machine.usable_cores(tmp_path), machine.usable_memory(tmp_path)) == (1, 1_000_000)
+    assert (base.usable_cores(tmp_path), base.usable_memory(tmp_path)) == (1, 1_000_000)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from h2o_pipeline.cli import main, whole_commands
+from h2o_pipeline.cli import main, questions
 from h2o_pipeline.progress import log
 from tests.generation.scripting import make_pipeline
 from tests.library.helpers import open_library
@@ -48,7 +48,7 @@ def test_an_empty_table_prints_no_csv(run):
 
 
 def test_summarize_prints_a_cited_summary_of_the_named_document(run, monkeypatch):
-    monkeypatch.setattr(whole_commands, "load_pipeline", lambda settings: make_pipeline())
+    monkeypatch.setattr(questions, "load_pipeline", lambda settings: make_pipeline())
     status, out, _ = run("summarize", "flat.txt", "--sentences", "1", "--json")
     (sentence,) = json.loads(out)["sentences"]
     assert status == 0 and sentence["citations"][0]["quote"] in NOTE

@@ -66,10 +66,29 @@ def test_each_part_of_the_recipe_changes_the_key(built, tmp_path, monkeypatch):
     builds += [job(copy, tmp_path, cpu=cpu) for cpu in CPUS.values()]
     flip_a_byte(copy / "model.safetensors")
     builds.append(job(copy, tmp_path))
-    for name in ("_emitter_version", "version"):
+    for name in ("_converter_version", "version"):
         monkeypatch.setattr(build_module, name, lambda *_: "newer")
         builds.append(job(copy, tmp_path))
     assert len({build.recipe.key for build in builds}) == len(builds)
+
+
+def test_an_edited_comment_changes_no_key_and_an_edited_kernel_does(built, tmp_path, monkeypatch):
+    model = built.model
+    plain = build_module.without_remarks("def half(x):\n    return x / 2")
+    assert build_module.without_remarks('"""New."""\ndef half(x):\n    """Why."""\n    return x / 2  # so') == plain
+    assert build_module.without_remarks("def half(x):\n    return x / 3") != plain
+    before = job(model, tmp_path).recipe.key
+    monkeypatch.setattr("h2o_pipeline.compiler.kernels.matmul._BLOCK_ROWS", 32)
+    assert job(model, tmp_path).recipe.key != before
+
+
+def test_a_new_release_clears_what_an_earlier_one_built(built, tmp_path, monkeypatch):
+    model = built.model
+    with monkeypatch.context() as earlier:
+        earlier.setattr(build_module, "_converter_version", lambda _: "older")
+        compiled_model(job(model, tmp_path), tmp_path)
+    folder = compiled_model(job(model, tmp_path), tmp_path).folder
+    assert [each.folder for each in entries(tmp_path)] == [folder]
 
 
 @pytest.mark.parametrize(

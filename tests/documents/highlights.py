@@ -5,7 +5,7 @@ import io
 import numpy as np
 from PIL import Image
 
-from h2o_pipeline.documents.pages.drawing import HIGHLIGHT
+from h2o_pipeline.documents.pdf.drawing import HIGHLIGHT
 
 
 def highlight_in(picture):

@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from h2o_pipeline.documents import Block, Place
 from h2o_pipeline.documents.locating import boxes_of, locate, marked
-from h2o_pipeline.documents.model import Table
+from h2o_pipeline.documents.types import Table
 
 
 def found(blocks, quote, place=None):

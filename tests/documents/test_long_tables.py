@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from h2o_pipeline.documents import long_tables
+from h2o_pipeline.documents import tables as long_tables
 from h2o_pipeline.documents.formats import read_source
 from h2o_pipeline.documents.readers import delimited
 from h2o_pipeline.documents.source import Source

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from h2o_pipeline.documents import Block, Place, Reading, chunk
 from h2o_pipeline.documents.sentences import split_sentences
@@ -10,6 +12,7 @@ WHOLE = [
     "Die Stadt ehrte ihn zu seinem 100. Geburtstag mit einem Fest.",
     "Die Bauten des 18. und 19. Jahrhunderts stehen alle noch.",
     "The ferry was named by Dr. Okafor and J. Marsh at noon.",
+    "See Sec. 4 and Art. 12 of the lease, signed on Jan. 5 by Capt. Reed.",
 ]
 
 
@@ -43,3 +46,15 @@ def test_a_hard_wrapped_line_is_no_sentence_end(wrapped):
 def test_a_list_item_a_label_a_command_or_a_row_after_a_full_line_stands_alone(following):
     line = "The address of the office is 12 Harbour Road in the old town"
     assert split_sentences(f"{line}\n{following}") == [line, following]
+
+
+@pytest.mark.parametrize(
+    "sentences", [["नाव सात बजे चलती है।", "वह शाम को लौटती है।"], ["متى تغادر العبارة؟", "في السابعة."]]
+)
+def test_hindi_and_arabic_are_cut_at_their_own_marks(sentences):
+    assert split_sentences(" ".join(sentences)) == sentences
+
+
+@given(st.text(st.sampled_from('aB1 .?\n\r\t"(é。।\U0001f600'), max_size=60))
+def test_sentences_are_exact_parts_that_leave_out_only_white_space(text):
+    assert "".join("".join(split_sentences(text)).split()) == "".join(text.split())

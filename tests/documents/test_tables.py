@@ -8,7 +8,7 @@ import xlwt
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from h2o_pipeline.documents.cells import typed_column
+from h2o_pipeline.documents.tables import typed_column
 from tests.documents.making import saved, tables_of, text_of, zipped
 
 HEADER = ("Customer", "Units", "Price")

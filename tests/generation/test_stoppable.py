@@ -1,6 +1,6 @@
 import threading
 
-from h2o_pipeline.generation.stoppable import StoppableModel
+from h2o_pipeline.generation.text_model import StoppableModel
 from tests.generation.scripting import make_pipeline, says
 
 ENDLESS = {"max_new_tokens": 4000, "ignore_eos": True}

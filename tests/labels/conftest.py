@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from h2o_pipeline.library import embedder
-from h2o_pipeline.library.encoders import once
+from h2o_pipeline.library.encoders import embedder
+from h2o_pipeline.library.encoders.loading import once
+from h2o_pipeline.settings import ModelSettings
 from tests.labels.samples import open_taxonomy, write_esco
 
 
@@ -17,7 +18,8 @@ def embedders_loaded_once(shared_embedders):
 
 @pytest.fixture(scope="session")
 def shared_embedders():
-    return once(embedder.Embedder)
+    load = once(embedder.Embedder)
+    return lambda name, settings=None: load(name, ModelSettings())
 
 
 @pytest.fixture(scope="module")

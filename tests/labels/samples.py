@@ -9,7 +9,7 @@ import redis
 from h2o_pipeline.labels import Taxonomy
 from h2o_pipeline.settings import LabelSettings, LibrarySettings, Settings
 from tests.programs import program
-from tests.ui.browsing import eventually
+from tests.server.ui.browsing import eventually
 
 SKILLS = [
     ("Python (computer programming)", "Python\nPython 3", "Writing software in the Python language."),

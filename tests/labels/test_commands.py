@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from h2o_pipeline.cli import label_commands, main
+from h2o_pipeline.cli import labels as label_commands
+from h2o_pipeline.cli import main
 from h2o_pipeline.progress import log
 from tests.documents.making import pdf
 from tests.generation.scripting import make_pipeline, says

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from h2o_pipeline.labels.cutting import phrases_of, sentences_of
-from h2o_pipeline.labels.wording import FUNCTION_WORDS
+from h2o_pipeline.labels.prompts import FUNCTION_WORDS
+from h2o_pipeline.labels.sentences import phrases_of, sentences_of
 
 
 def test_phrases_keep_the_names_of_tools_whole_and_cross_no_punctuation():

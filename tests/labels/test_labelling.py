@@ -9,7 +9,7 @@ import torch
 
 from h2o_pipeline.errors import SettingError
 from h2o_pipeline.labels import NotLoadedError, TaxonomyError, list_skills
-from h2o_pipeline.labels.hidden_state import HiddenStateEmbedder
+from h2o_pipeline.labels.embedders import HiddenStateEmbedder
 from h2o_pipeline.library import NotFoundError
 from tests.generation.scripting import make_pipeline, says
 from tests.labels.samples import ADVERT, CV, SKILLS, TICKETS, names, open_taxonomy, write_table

@@ -5,9 +5,9 @@ import httpx
 import pytest
 
 from h2o_pipeline.labels import RedisDownError
-from tests.api.serving import Script, started
 from tests.labels.samples import SKILLS, open_taxonomy, write_esco
 from tests.library.helpers import eventually
+from tests.server.api.serving import Script, started
 
 ITS_FIELDS = {"model": "vicuna-13b", "redis_host": "localhost", "redis_port": "6379"}
 
@@ -32,7 +32,7 @@ def post(served):
 
     yield post
     script.reset()
-    eventually(lambda: not server.models.line.length)
+    eventually(lambda: not server.models.queue.length)
 
 
 def frames(response):

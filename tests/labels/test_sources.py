@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from h2o_pipeline.errors import SettingError
 from h2o_pipeline.labels import TaxonomyError
-from h2o_pipeline.labels.cutting import clean
+from h2o_pipeline.labels.sentences import clean
 from h2o_pipeline.labels.sources import read_concepts
 from tests.labels.samples import SKILLS, TICKETS, write_esco, write_table
 

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from h2o_pipeline.library.embedder import Embedder
+from h2o_pipeline.library.encoders.embedder import Embedder
 from tests.library.helpers import make_tiny_embedder, open_library
 
 

@@ -56,7 +56,7 @@ def work(folder, embedder, step_to_kill, share, delay, calls):
 
 
 # Modules whose calls are steps of the work, not loops over its data.
-COUNTED = {"database", "store", "originals", "importer", "jobs", "sources", "chroma", "vector_index"}
+COUNTED = {"database", "home", "jobs", "sources", "chroma", "nearest"}
 
 
 def in_child(folder, *arguments):
@@ -76,7 +76,7 @@ def main(root, embedder, *seeds):
     import langchain_text_splitters  # noqa: F401
     import torch
 
-    from h2o_pipeline.library.embedder import Embedder
+    from h2o_pipeline.library.encoders.embedder import Embedder
 
     torch.set_num_threads(1)
     Embedder(embedder).load()

@@ -11,7 +11,7 @@ from contextlib import closing
 
 from h2o_pipeline import hub
 from h2o_pipeline.library import Library
-from h2o_pipeline.library.indexer import DEFAULT_EMBEDDER
+from h2o_pipeline.library.ingest.indexer import DEFAULT_EMBEDDER
 from h2o_pipeline.settings import LibrarySettings
 
 WORDS = "river stone garden window market letter engine forest silver winter bridge candle harbor meadow".split()  # noqa: SIM905

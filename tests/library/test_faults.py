@@ -11,9 +11,9 @@ import httpx
 import pytest
 
 from h2o_pipeline.errors import DiskFullError
-from tests.api.serving import Script, started
 from tests.generation.remote.engines import scripted
 from tests.library.helpers import ask_database, eventually, found, names, open_library, sections, write
+from tests.server.api.serving import Script, started
 
 
 @pytest.fixture

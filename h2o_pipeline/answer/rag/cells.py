@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from h2o_pipeline.answer.model import Sentence
 from h2o_pipeline.answer.rag.citations import Quote, quotes_in
 from h2o_pipeline.answer.terms import keys_of
+from h2o_pipeline.answer.types import Sentence
 from h2o_pipeline.library import Collection, Passage
 
 _FIGURE = re.compile(r"[^\w(−-]*([(−-]?)[^\w.]*(\d[\d,]*(?:\.\d+)?|\.\d+)\W*(?:[a-z]{1,3})?|[$€£ ]*[-–—]+\W*")

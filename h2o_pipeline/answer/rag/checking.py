@@ -10,30 +10,40 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from h2o_pipeline.answer.deciding import Strength, chances, fits, strength_of
-from h2o_pipeline.answer.helpers import is_english, judge_for
-from h2o_pipeline.answer.model import Sentence
+from h2o_pipeline.answer.decisions import Strength, chances, fits, strength_of
+from h2o_pipeline.answer.drafting import few_shot, write_unseen
+from h2o_pipeline.answer.encoders import judge_for
+from h2o_pipeline.answer.prompts import TASKS
 from h2o_pipeline.answer.rag.citations import Quote, Quotes, copied_from
-from h2o_pipeline.answer.rag.claims import CODE_BLOCK, Claim, claims_of, is_gap, opens_a_list
-from h2o_pipeline.answer.rag.literals import displaces, invented
+from h2o_pipeline.answer.rag.claims import (
+    CODE_BLOCK,
+    Claim,
+    claims_of,
+    displaces,
+    invented,
+    is_gap,
+    opens_a_list,
+    plain,
+)
 from h2o_pipeline.answer.rag.prompt import Brief
 from h2o_pipeline.answer.request import Request
-from h2o_pipeline.answer.tasks import TASKS
 from h2o_pipeline.answer.terms import keys_of, terms_of
-from h2o_pipeline.answer.writing import few_shot
+from h2o_pipeline.answer.types import Sentence
+from h2o_pipeline.documents.language import is_english
 from h2o_pipeline.generation.text_model import Message
 from h2o_pipeline.phrases import one_line
 
 if TYPE_CHECKING:
-    from h2o_pipeline.library.judge import Judge
+    from h2o_pipeline.library.encoders.cross_encoders import Judge
 
 # The last two claim nothing: one says what the documents lack, and the other is a letter's greeting or request.
 Verdict = Literal["supported", "not_found", "contradicted", "gap", "courtesy"]
-
 _TASK = TASKS["check"]
 YES_OR_NO = re.compile(r"(yes|no)\b[,.;:!]", re.IGNORECASE)
 _SURE, _DENIED, _LIKELY, _UNLIKELY = 0.9, 0.7, 0.5, 0.3  # probabilities
 _ALIKE = 2.0  # the reranker's log odds
+_ANSWER = TASKS["answer"]
+_TOKENS = 60  # enough for one sentence
 
 
 @dataclass(frozen=True)
@@ -96,14 +106,22 @@ class _Checker:
     def _next_nearest(self, claim: Claim, tried: Sequence[Quote]) -> tuple[Quote, ...]:
         """The nearest quote may be the wrong sentence. Others get a turn only if the judge is sure of them."""
         others = tuple(self._quotes.behind(claim.text, self._question, besides=tried))
-        judge = judge_for(self._request.settings, claim.whole, _premise(others)) if others else None
+        judge = (
+            judge_for(self._request.settings, self._request.collection.encoders, claim.whole, _premise(others))
+            if others
+            else None
+        )
         return others if judge and judge.infer(_premise(others), one_line(claim.whole))[0] > _SURE else ()
 
     def _verdict(self, claim: Claim, quotes: Sequence[Quote], is_first: bool) -> Verdict:
         is_large, premise = self._strength is Strength.LARGE, _premise(quotes)
         if not is_large and displaces(claim.text, [each.text for each in quotes], self._evidence):
             return "contradicted"
-        judge = None if claim.is_code else judge_for(self._request.settings, claim.whole, premise)
+        judge = (
+            None
+            if claim.is_code
+            else judge_for(self._request.settings, self._request.collection.encoders, claim.whole, premise)
+        )
         entailment, contradiction = self._inference(judge, premise, claim) if judge else (0.0, 0.0)
         if judge and contradiction > _LIKELY and not is_large:
             return "contradicted" if self._clash(claim, quotes, judge) else "not_found"
@@ -195,3 +213,26 @@ class _Checker:
 def _premise(quotes: Sequence[Quote]) -> str:
     """The quotes with their headings. Given whole passages, the judge loses the thread."""
     return one_line(f"{quotes[0].passage.context}. {' '.join(each.readable for each in quotes)}")
+
+
+def dissent_from(first: Checked, brief: Brief, request: Request) -> Checked | None:
+    """What the best passage alone answers, if that is the opposite and the judge finds that it says so.
+
+    A small model may take its answer from a true sentence about something else that has the question's words. Given
+    only the best passage it errs too, but then it seldom writes what that passage entails.
+    """
+    model, word = request.model, YES_OR_NO.match(first.claim.text)
+    if not word or first.verdict != "supported" or strength_of(model) is not Strength.MEDIUM:
+        return None
+    alone = brief.best_alone()
+    judge = judge_for(request.settings, request.collection.encoders, first.claim.text, alone.passages[0].text)
+    if not judge or any(quote.passage in alone.passages for quote in first.quotes):
+        return None
+    if chances(alone.messages(_ANSWER["yes_or_no"], request), ("Yes", "No"), model)[word[1].capitalize()] > 0.5:
+        return None
+    messages = alone.messages(_ANSWER["write"], request)
+    claims = claims_of(plain(write_unseen(messages, model, request.settings, request.clock, max_new_tokens=_TOKENS)))
+    if not claims or claims[0].text.casefold().startswith(word[0].casefold()):
+        return None
+    other = check(claims[0].text, alone, request)[0]
+    return other if is_entailed(other, judge) else None

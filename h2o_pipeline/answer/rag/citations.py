@@ -12,9 +12,9 @@ from functools import cached_property
 
 import numpy as np
 
-from h2o_pipeline.answer.model import Citation
 from h2o_pipeline.answer.rag.claims import MARKER, opens_a_list
 from h2o_pipeline.answer.terms import keys_of
+from h2o_pipeline.answer.types import Citation
 from h2o_pipeline.documents.language import language_of
 from h2o_pipeline.documents.sentences import line_spans, sentence_spans, split_sentences
 from h2o_pipeline.library import Collection, Passage

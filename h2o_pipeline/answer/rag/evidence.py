@@ -8,14 +8,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, filterfalse, zip_longest
 
-from h2o_pipeline.answer.deciding import Strength, strength_of
-from h2o_pipeline.answer.helpers import reader_for
-from h2o_pipeline.answer.intents import Intent
-from h2o_pipeline.answer.model import Sentence
-from h2o_pipeline.answer.rag.queries import in_other_words, sides_of, talked_about
+from h2o_pipeline.answer.decisions import Intent, Strength, strength_of
+from h2o_pipeline.answer.encoders import reader_for
+from h2o_pipeline.answer.rag.follow_ups import in_other_words, sides_of, talked_about
 from h2o_pipeline.answer.request import Request
 from h2o_pipeline.answer.scoring import count_words
 from h2o_pipeline.answer.terms import keys_of
+from h2o_pipeline.answer.types import Sentence
 from h2o_pipeline.documents.sentences import sentence_spans
 from h2o_pipeline.library import Collection, Passage
 from h2o_pipeline.phrases import one_line
@@ -78,7 +77,7 @@ def passages_to_read(request: Request) -> int:
 def _ranked(query: str, hits: Sequence[Passage], request: Request, depth: int = _READ_AGAIN) -> list[Passage]:
     """The best of the hits, in the reader's order, without those that are far behind."""
     head = list(hits[: max(depth, passages_to_read(request))])
-    if len(head) > 1 and (reader := reader_for(request.settings, query, head[0])):
+    if len(head) > 1 and (reader := reader_for(request.settings, request.collection.encoders, query, head[0])):
         found = reader.relevance(query, [each.searchable_text for each in head])
         head = [
             replace(each, score=round(each.score + _READER_WEIGHT * (relevance - min(found)), 6))

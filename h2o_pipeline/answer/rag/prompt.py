@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from h2o_pipeline.answer.budget import fit
-from h2o_pipeline.answer.deciding import Strength, chances, fits, strength_of
-from h2o_pipeline.answer.instructions import as_reported
+from h2o_pipeline.answer.decisions import Strength, chances, fits, strength_of
+from h2o_pipeline.answer.drafting import fit
+from h2o_pipeline.answer.injection import as_reported
+from h2o_pipeline.answer.prompts import TASKS
 from h2o_pipeline.answer.rag.claims import MARKER
 from h2o_pipeline.answer.request import Request
-from h2o_pipeline.answer.tasks import TASKS
 from h2o_pipeline.generation.text_model import Message
 from h2o_pipeline.library import Passage
 

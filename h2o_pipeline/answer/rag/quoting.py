@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from textwrap import dedent, indent
 
-from h2o_pipeline.answer.model import Sentence
 from h2o_pipeline.answer.rag.checking import Checked
 from h2o_pipeline.answer.rag.citations import Quote, copied_from, quotes_in
 from h2o_pipeline.answer.rag.claims import CODE_BLOCK
+from h2o_pipeline.answer.types import Sentence
 from h2o_pipeline.library import Collection, Passage
 from h2o_pipeline.phrases import one_line
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from h2o_pipeline.answer.model import Answer, Citation, Coverage, Grid, Sentence
 from h2o_pipeline.answer.request import Request
 from h2o_pipeline.answer.scoring import MOST_WORDS, count_words
 from h2o_pipeline.answer.tables.choosing import Scope
@@ -14,6 +13,7 @@ from h2o_pipeline.answer.tables.readings import best_result
 from h2o_pipeline.answer.tables.render import cell, method, outcome, words
 from h2o_pipeline.answer.tables.run import MOST_ROWS, Result
 from h2o_pipeline.answer.tables.schema import ROW, Table
+from h2o_pipeline.answer.types import Answer, Citation, Coverage, Grid, Sentence
 from h2o_pipeline.library import Passage
 from h2o_pipeline.phrases import counted, listed
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
-from h2o_pipeline.answer.instructions import is_instruction
+from h2o_pipeline.answer.injection import is_instruction
+from h2o_pipeline.answer.prompts import is_spreadsheet
 from h2o_pipeline.answer.request import Request
 from h2o_pipeline.answer.tables.columns import MOST_VALUES, Column
 from h2o_pipeline.answer.tables.database import Database, database_of
 from h2o_pipeline.answer.tables.schema import Field, Table, joined, quoted, tables_of
 from h2o_pipeline.answer.terms import keys_of
-from h2o_pipeline.answer.wording import is_spreadsheet
 from h2o_pipeline.library import DocumentInfo, Passage
 
 _FEW, _SMALL = 60, 2_000_000  # so many spreadsheets of so many bytes are all looked at, whatever search found

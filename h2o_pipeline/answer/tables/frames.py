@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from h2o_pipeline.answer.tables.columns import Column
-from h2o_pipeline.documents.cells import cell_text, is_value
-from h2o_pipeline.documents.model import Block, Cell, Place, Table
+from h2o_pipeline.documents.tables import cell_text, is_value
+from h2o_pipeline.documents.types import Block, Cell, Place, Table
 
 _TOTALS = r"(?:sub|grand)?[ -]?totals?|totale?s?|totaal|sum|summe|gesamt|overall|average|mean|合计|总计|合計|итого"
 _ONLY_TOTAL = re.compile(rf"(?i)\W*(?:{_TOTALS})\W*")

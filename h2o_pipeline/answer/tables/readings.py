@@ -10,14 +10,13 @@ from datetime import date
 
 from sqlglot import exp
 
-from h2o_pipeline.answer.deciding import Strength, strength_of
+from h2o_pipeline.answer.decisions import Strength, strength_of
 from h2o_pipeline.answer.request import Request
 from h2o_pipeline.answer.tables.checking import faults, left_out, sureness_of_look_up
 from h2o_pipeline.answer.tables.choosing import Scope
 from h2o_pipeline.answer.tables.database import QueryError
-from h2o_pipeline.answer.tables.grammar import NONE
 from h2o_pipeline.answer.tables.meaning import as_meant, field_of
-from h2o_pipeline.answer.tables.query import Attempt, attempts, script_for, unconstrained
+from h2o_pipeline.answer.tables.query import NONE, Attempt, attempts, script_for, unconstrained
 from h2o_pipeline.answer.tables.render import method, outcome
 from h2o_pipeline.answer.tables.run import Result, run
 from h2o_pipeline.answer.tables.sketch import cues_in, sketches

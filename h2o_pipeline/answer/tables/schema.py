@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 import sqlglot
 from sqlglot import exp
 
-from h2o_pipeline.answer.instructions import is_instruction
+from h2o_pipeline.answer.injection import is_instruction
 from h2o_pipeline.answer.tables.columns import Column, Value
 from h2o_pipeline.answer.tables.frames import Frame
 from h2o_pipeline.answer.terms import keys_of

@@ -9,8 +9,7 @@ from contextlib import aclosing, contextmanager
 from dataclasses import dataclass
 
 from h2o_pipeline.backends.remote.dialects import Request
-from h2o_pipeline.backends.remote.frames import Frame, ServerFault
-from h2o_pipeline.backends.remote.server import Served, Server, Wanted
+from h2o_pipeline.backends.remote.server import Frame, Served, Server, ServerFault, Wanted
 from h2o_pipeline.errors import ContextLengthError, EngineError, H2OError, RateLimitError, SettingError
 from h2o_pipeline.progress import log
 

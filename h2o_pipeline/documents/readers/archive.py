@@ -3,10 +3,9 @@
 import zipfile
 from functools import partial
 
-from h2o_pipeline.documents.errors import damaged, locked
-from h2o_pipeline.documents.members import Member, with_members
-from h2o_pipeline.documents.model import Reading
+from h2o_pipeline.documents.readers.members import Member, with_members
 from h2o_pipeline.documents.source import Source
+from h2o_pipeline.documents.types import Reading, damaged, locked
 from h2o_pipeline.errors import DocumentError, first_line
 
 _CLUTTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", ".git"}

@@ -6,14 +6,12 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from itertools import islice
 
-from h2o_pipeline.documents.cells import is_value
 from h2o_pipeline.documents.encoding import decode, without_fence
-from h2o_pipeline.documents.long_tables import LONG, Packed
-from h2o_pipeline.documents.model import Reading
 from h2o_pipeline.documents.outline import Outline
-from h2o_pipeline.documents.sheets import add_sheet, long_sheet
+from h2o_pipeline.documents.readers.sheets import add_sheet, long_sheet
 from h2o_pipeline.documents.source import Source
-from h2o_pipeline.documents.tables import Row
+from h2o_pipeline.documents.tables import LONG, Packed, Row, is_value
+from h2o_pipeline.documents.types import Reading
 
 _SEPARATORS = "\t;|,"  # on a tie the comma loses, as numbers and sentences have it too
 _SAMPLE_ROWS = 200

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from h2o_pipeline.documents.model import Reading
 from h2o_pipeline.documents.outline import Outline
-from h2o_pipeline.documents.package import Element, Package, attribute, name_of, number, open_package
+from h2o_pipeline.documents.readers.package import Element, Package, attribute, name_of, number, open_package
 from h2o_pipeline.documents.source import Source
+from h2o_pipeline.documents.types import Reading
 
 # A fallback repeats its neighbour for older programs, and "rt" is the reading above a Japanese word.
 _LEFT_OUT = {"del", "moveFrom", "Fallback", "pPr", "rPr", "sdtPr", "rt"}

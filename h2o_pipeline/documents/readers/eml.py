@@ -3,19 +3,29 @@
 import email
 import email.policy
 import mimetypes
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from email.message import EmailMessage
 from functools import partial
 from typing import cast
 
-from h2o_pipeline.documents.encoding import decode
-from h2o_pipeline.documents.mail import HEADERS, SMALL_PICTURE, begin_message
-from h2o_pipeline.documents.members import Member, with_members
-from h2o_pipeline.documents.model import Reading
+from h2o_pipeline.documents.encoding import decode, tidy_line
+from h2o_pipeline.documents.outline import Outline
 from h2o_pipeline.documents.readers.html import add_html, parse_html
+from h2o_pipeline.documents.readers.members import Member, with_members
 from h2o_pipeline.documents.source import Source
+from h2o_pipeline.documents.types import Reading
 
+HEADERS = ("Subject", "From", "To", "Cc", "Date")
+SMALL_PICTURE = 20_000  # bytes; inside a message's body, such a picture is a logo or an icon
 _MACHINERY = ("application/pgp-signature", "application/pkcs7-signature", "application/x-pkcs7-signature", "text/css")
+
+
+def begin_message(headers: Mapping[str, str], attachments: Sequence[str]) -> Outline:
+    outline = Outline()
+    outline.title = headers.get("Subject", "")
+    lines = {**headers, "Attachments": ", ".join(attachments)}
+    outline.paragraph("\n".join(f"{name}: {tidy_line(value)}" for name, value in lines.items() if value.strip()))
+    return outline
 
 
 def read(source: Source) -> Reading:

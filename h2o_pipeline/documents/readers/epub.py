@@ -1,10 +1,10 @@
 """EPUB books: the chapters in reading order."""
 
-from h2o_pipeline.documents.model import Reading
 from h2o_pipeline.documents.outline import Outline
-from h2o_pipeline.documents.package import Package, open_package, resolve
 from h2o_pipeline.documents.readers.html import add_html, decode_markup, parse_html
+from h2o_pipeline.documents.readers.package import Package, open_package, resolve
 from h2o_pipeline.documents.source import Source
+from h2o_pipeline.documents.types import Reading
 from h2o_pipeline.errors import DocumentError
 
 _ENCRYPTION = "META-INF/encryption.xml"

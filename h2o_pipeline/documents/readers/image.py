@@ -2,12 +2,11 @@
 
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from h2o_pipeline.documents.errors import LimitError, damaged
-from h2o_pipeline.documents.model import Reading
-from h2o_pipeline.documents.pages.layout import lay_out
-from h2o_pipeline.documents.pages.ocr import recognise
-from h2o_pipeline.documents.pages.structure import outline_of
+from h2o_pipeline.documents.pdf.layout import lay_out
+from h2o_pipeline.documents.pdf.ocr import recognise
+from h2o_pipeline.documents.pdf.structure import outline_of
 from h2o_pipeline.documents.source import Source
+from h2o_pipeline.documents.types import LimitError, Reading, damaged
 
 _FORMATS = ("PNG", "JPEG", "GIF", "TIFF", "WEBP", "BMP", "AVIF", "JPEG2000")
 

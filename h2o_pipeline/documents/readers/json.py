@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from h2o_pipeline.documents.encoding import decode, without_fence
-from h2o_pipeline.documents.model import Reading
 from h2o_pipeline.documents.outline import Outline
-from h2o_pipeline.documents.records import add_data
+from h2o_pipeline.documents.readers.records import add_data
 from h2o_pipeline.documents.source import Source
+from h2o_pipeline.documents.types import Reading
 
 _LENIENCE = re.compile(r'("(?:[^"\\]|\\.)*+")|//.*|,(?=\s*[]}])')
 _NOT_SPACE = re.compile(r"\S")

@@ -5,10 +5,10 @@ import re
 from markdown_it import MarkdownIt
 
 from h2o_pipeline.documents.encoding import decode
-from h2o_pipeline.documents.model import Reading
 from h2o_pipeline.documents.outline import Outline
 from h2o_pipeline.documents.readers.html import add_html, parse_html
 from h2o_pipeline.documents.source import Source
+from h2o_pipeline.documents.types import Reading
 
 _FRONT_MATTER = re.compile(r"---\n(\w[\w-]*:.*?)\n(?:---|\.\.\.)\n", re.DOTALL)
 # What looks like a tag but is none that people write in Markdown, as in List<String>, is text.

@@ -3,11 +3,11 @@
 import json
 
 from h2o_pipeline.documents.encoding import decode
-from h2o_pipeline.documents.model import Reading
 from h2o_pipeline.documents.outline import Outline
 from h2o_pipeline.documents.readers.html import add_html, parse_html
 from h2o_pipeline.documents.readers.markdown import add_markdown
 from h2o_pipeline.documents.source import Source
+from h2o_pipeline.documents.types import Reading
 
 
 def read(source: Source) -> Reading:

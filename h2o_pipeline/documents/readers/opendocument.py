@@ -1,10 +1,9 @@
 """OpenDocument text and presentations. Notes, comments and frames follow the paragraph that holds them."""
 
-from h2o_pipeline.documents.errors import office_password
-from h2o_pipeline.documents.model import Reading
 from h2o_pipeline.documents.outline import Outline
-from h2o_pipeline.documents.package import Element, attribute, name_of, number, open_package
+from h2o_pipeline.documents.readers.package import Element, attribute, name_of, number, open_package
 from h2o_pipeline.documents.source import Source
+from h2o_pipeline.documents.types import Reading, office_password
 
 _LEFT_OUT = {
     "tracked-changes",

@@ -8,13 +8,12 @@ from dataclasses import replace
 import pypdfium2
 from pypdfium2 import PdfDocument, PdfPage, raw
 
-from h2o_pipeline.documents.errors import damaged, locked
-from h2o_pipeline.documents.model import Box, Reading
-from h2o_pipeline.documents.pages.geometry import Layer, turn
-from h2o_pipeline.documents.pages.layout import Grid, Paragraph, lay_out
-from h2o_pipeline.documents.pages.structure import outline_of
-from h2o_pipeline.documents.pages.text_layer import read_layers
+from h2o_pipeline.documents.pdf.geometry import Layer, turn
+from h2o_pipeline.documents.pdf.layout import Grid, Paragraph, lay_out
+from h2o_pipeline.documents.pdf.structure import outline_of
+from h2o_pipeline.documents.pdf.text_layer import read_layers
 from h2o_pipeline.documents.source import Source
+from h2o_pipeline.documents.types import Box, Reading, damaged, locked
 from h2o_pipeline.errors import DocumentError
 
 _FULL_PAGE = 2000  # characters, beyond which there is no room for a scan
@@ -123,7 +122,7 @@ def _pictures(page: PdfPage) -> Iterator[Box]:
 
 def _recognise(page: PdfPage, typed: list[Layer]) -> Layer:
     """The typed text is exact already, so it is painted out."""
-    from h2o_pipeline.documents.pages.ocr import LONGEST_SIDE, recognise
+    from h2o_pipeline.documents.pdf.ocr import LONGEST_SIDE, recognise
 
     width, height = page.get_size()
     scale = min(max(_DOTS_PER_INCH / 72, 1000 / max(width, height)), LONGEST_SIDE / max(width, height))

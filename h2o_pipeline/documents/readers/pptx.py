@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from h2o_pipeline.documents.model import Reading
 from h2o_pipeline.documents.outline import Outline
-from h2o_pipeline.documents.package import Element, Package, name_of, open_package, relation_id
+from h2o_pipeline.documents.readers.package import Element, Package, name_of, open_package, relation_id
 from h2o_pipeline.documents.source import Source
+from h2o_pipeline.documents.types import Reading
 
 _TITLES = ("title", "ctrTitle")
 _FURNITURE = ("sldNum", "dt", "ftr", "hdr", "sldImg")

@@ -4,9 +4,9 @@ import re
 from itertools import pairwise, zip_longest
 
 from h2o_pipeline.documents.encoding import decode
-from h2o_pipeline.documents.model import Reading
 from h2o_pipeline.documents.outline import Outline
 from h2o_pipeline.documents.source import Source
+from h2o_pipeline.documents.types import Reading
 
 _MARK = r"[!-/:-@\[-`{-~]"
 _OVERLINE = rf"(?:(?P<over>{_MARK})(?P=over){{2,}} *\n *)?"

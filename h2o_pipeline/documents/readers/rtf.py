@@ -6,9 +6,9 @@ from itertools import groupby
 from striprtf.striprtf import rtf_to_text
 
 from h2o_pipeline.documents.encoding import decode
-from h2o_pipeline.documents.model import Reading
 from h2o_pipeline.documents.outline import Outline
 from h2o_pipeline.documents.source import Source
+from h2o_pipeline.documents.types import Reading
 
 _CELL_END = "\ue0ce"  # a private character, as the converter's own bar may be in the text too
 

@@ -5,13 +5,12 @@ from typing import Any
 
 from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum
 
-from h2o_pipeline.documents.errors import office_password
-from h2o_pipeline.documents.model import Cell, Reading
 from h2o_pipeline.documents.outline import Outline
-from h2o_pipeline.documents.package import open_package
-from h2o_pipeline.documents.sheets import add_sheet
+from h2o_pipeline.documents.readers.package import open_package
+from h2o_pipeline.documents.readers.sheets import add_sheet
 from h2o_pipeline.documents.source import Source
 from h2o_pipeline.documents.tables import Row
+from h2o_pipeline.documents.types import Cell, Reading, office_password
 
 
 def read(source: Source) -> Reading:

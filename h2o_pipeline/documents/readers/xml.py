@@ -6,12 +6,12 @@ from typing import Any
 
 from lxml import etree
 
-from h2o_pipeline.documents.model import Reading
 from h2o_pipeline.documents.outline import Outline
-from h2o_pipeline.documents.package import Element, name_of, parse_xml
 from h2o_pipeline.documents.readers.html import decode_markup
-from h2o_pipeline.documents.records import add_data
+from h2o_pipeline.documents.readers.package import Element, name_of, parse_xml
+from h2o_pipeline.documents.readers.records import add_data
 from h2o_pipeline.documents.source import Source
+from h2o_pipeline.documents.types import Reading
 
 _PROSE_TAGS = ("p", "para", "paragraph")
 

@@ -1,29 +1,56 @@
-"""From the settings to a remote backend: what the engines serve, how long a context, and with which tokenizer."""
+"""From the settings to a remote backend: what the engines serve, how long a context, and with which tokenizer.
+
+Where the model's own is not at hand, a stand-in loses no character and marks the turns of a chat, so the messages can
+be read back for the server's template. It cuts words into pieces of three letters, and so counts more tokens than most.
+"""
 
 import asyncio
 import re
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
+from string import ascii_letters, ascii_lowercase
 from typing import Any, TypeVar
 
-from transformers import PreTrainedConfig, PreTrainedTokenizerBase
+from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers
+from transformers import PreTrainedConfig, PreTrainedTokenizerBase, PreTrainedTokenizerFast
 
 from h2o_pipeline.backends.base import BackendInfo
-from h2o_pipeline.backends.plan import DEFAULT_CONTEXT
+from h2o_pipeline.backends.loading import DEFAULT_CONTEXT
 from h2o_pipeline.backends.remote.backend import RemoteBackend
 from h2o_pipeline.backends.remote.dialects import OLLAMA
 from h2o_pipeline.backends.remote.fleet import Fleet, Sample
 from h2o_pipeline.backends.remote.server import Served, Server, Wanted
 from h2o_pipeline.errors import ModelError, SettingError
-from h2o_pipeline.generation.remote.stand_in import stand_in_tokenizer
 from h2o_pipeline.progress import log
 from h2o_pipeline.settings import ModelSettings
 
+TURN = "<|h2o-turn|>"
+_TEMPLATE = (
+    "{% for message in messages %}TURN{{ message.role }}:{{ message.content }}{% endfor %}"
+    "{% if add_generation_prompt %}TURNassistant:{% endif %}"
+).replace("TURN", TURN)
+_PIECE = r" ?[a-zA-Z][a-z]{0,2}|[\s\S]"
+_SCRIPTS = (range(0x80, 0x1000), range(0x3000, 0xD7A4))  # a token a character; the rarer ones take one a byte
 # Tokenizers differ most on numbers, code, runs of spaces and other scripts.
 _SAMPLE = "Unquestionably, 20481024 + 3.14159;    getElementById\n\n\tGrößenwahn, привет, 你好世界, مرحبا 🙂"
 _HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+(?<!\.gguf)")
 _Result = TypeVar("_Result")
+
+
+def stand_in_tokenizer() -> PreTrainedTokenizerBase:
+    as_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+    letters = ["", *ascii_lowercase]
+    texts = [*map("".join, product(("", " "), ascii_letters, letters, letters))]
+    texts += [chr(code) for script in _SCRIPTS for code in script]
+    pieces = [*sorted(as_bytes.alphabet()), *(as_bytes.pre_tokenize_str(text)[0][0] for text in texts)]
+    vocabulary = {piece: id for id, piece in enumerate(dict.fromkeys(pieces))}
+    tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="?", continuing_subword_prefix=""))
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.Split(Regex(_PIECE), "isolated"), as_bytes])
+    tokenizer.decoder = decoders.ByteLevel()
+    tokenizer.add_special_tokens([TURN])
+    return PreTrainedTokenizerFast(tokenizer_object=tokenizer, chat_template=_TEMPLATE)
 
 
 def connect(

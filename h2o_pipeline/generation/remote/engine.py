@@ -1,7 +1,20 @@
-"""Starts generations from token ids, as `Engine` does for a local backend."""
+"""Runs generations on a remote engine. Each has a thread of its own, so a cancel acts even while the server is silent.
 
+A server that is sent text looks for control tokens all through it. So where a user's text or a document spells one, an
+invisible joiner goes into it, and it stays text.
+"""
+
+import asyncio
+import json
+import queue
+import re
+import threading
+import time
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing
 from dataclasses import fields
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 from transformers import PreTrainedTokenizerBase
@@ -9,19 +22,181 @@ from transformers import PreTrainedTokenizerBase
 from h2o_pipeline.backends.base import check_tokens
 from h2o_pipeline.backends.remote.backend import RemoteBackend
 from h2o_pipeline.backends.remote.dialects import Request, sampling_fields
-from h2o_pipeline.errors import ContextLengthError
-from h2o_pipeline.generation.cleaning import AnswerCleaner
+from h2o_pipeline.backends.remote.server import Frame, Usage
+from h2o_pipeline.errors import ContextLengthError, EngineError, OptionError
+from h2o_pipeline.generation.decoding.job import Piece, Relay, rate
+from h2o_pipeline.generation.decoding.stops import AnswerCleaner
+from h2o_pipeline.generation.decoding.tokens import Encoder
+from h2o_pipeline.generation.engine import Stream
 from h2o_pipeline.generation.options import Options
-from h2o_pipeline.generation.prompter import Prompter
-from h2o_pipeline.generation.remote.job import RemoteJob, Threads
-from h2o_pipeline.generation.remote.prompts import PromptReader, messages_in
-from h2o_pipeline.generation.stream import Stream
-from h2o_pipeline.generation.tokens import Encoder
+from h2o_pipeline.generation.prompting.prompter import Prompter
+from h2o_pipeline.generation.remote.connecting import TURN
+from h2o_pipeline.generation.text_model import FinishReason, Report
 
+_JOINER = "\u2060"
+# The forms that the usual model families give their control tokens.
+_ANY_CONTROL = r"<[|｜][^<>]{1,60}>|</?(?:s|bos|eos|think|tool_call|\w+_of_turn)>|\[/?(?:INST|SYSTEM_PROMPT|TOOL_\w+)\]"
+_LOOK_SECONDS = 0.02
 # Any other option that is set has to be one that the server takes.
 _DONE_HERE = ("max_new_tokens", "max_length", "max_time", "stop", "encounters", "do_sample", "streamer", "schema")
 _ONLY_FOR_SAMPLING = ("temperature", "top_k", "top_p", "min_p", "seed")
 _SEEDS = 2**31  # every server takes these
+
+
+class PromptReader:
+    def __init__(self, encoder: Encoder, is_the_models_own: bool) -> None:
+        self._tokenizer, self._control = encoder.tokenizer, encoder.control
+        spellings = "|".join(map(re.escape, self._control.values())) if is_the_models_own else _ANY_CONTROL
+        self._spelled = re.compile(spellings or "(?!)")
+        start = self._tokenizer.bos_token_id
+        self._added_by_server = [start] if self._tokenizer("a")["input_ids"][0] == start else []
+
+    def text(self, ids: Sequence[int]) -> str:
+        ids = list(ids[1:] if list(ids[:1]) == self._added_by_server else ids)
+        text, tokens, characters = "", 0, 0
+        for is_control, run in groupby(ids, self._control.__contains__):
+            tokens += len(list(run))
+            # From the start each time: a token's text can depend on the one before it.
+            piece = self._tokenizer.decode(ids[:tokens], clean_up_tokenization_spaces=False)[characters:]
+            text += piece if is_control else self._spelled.sub(lambda tag: tag[0][0] + _JOINER + tag[0][1:], piece)
+            characters += len(piece)
+        return text
+
+
+def messages_in(text: str) -> list[dict[str, str]]:
+    """The chat that the stand-in's template laid out. Empty for a prompt in any other format."""
+    before, *turns = text.split(TURN)
+    if turns and (before or turns.pop() != "assistant:"):
+        raise OptionError(
+            "messages",
+            "A prefix or a begun answer needs the model's tokenizer. Give its hub name or folder as --model.",
+        )
+    return [{"role": role, "content": content} for role, _, content in (turn.partition(":") for turn in turns)]
+
+
+class RemoteJob:
+    def __init__(
+        self,
+        prompt: list[int],
+        options: Options,
+        ask: Callable[[], AsyncGenerator[Frame]],
+        cleaner: AnswerCleaner,
+        tokenise: Callable[[str], list[int]],
+        truncated_tokens: int = 0,
+    ) -> None:
+        self.prompt = prompt
+        self.cancelled = threading.Event()
+        self.ended = threading.Event()
+        self.events: queue.SimpleQueue[Piece | BaseException | None] = queue.SimpleQueue()  # None is a good end
+        self.report: Report | None = None
+        self._options, self._ask, self._cleaner, self._tokenise = options, ask, cleaner, tokenise
+        self._truncated, self._relay = truncated_tokens, Relay(options.streamer)
+        self._reason: FinishReason = "cancelled"
+        self._written = ""
+        self._usage: Usage | None = None
+        self._started = self._first_text = self._last_text = 0.0
+
+    def run(self) -> None:
+        failure = None
+        try:
+            try:
+                self._started = time.perf_counter()
+                self._relay.start(self.prompt)
+                asyncio.run(self._read_until_stopped())
+                self.report = self._finish()
+            finally:
+                self._relay.end()
+        except BaseException as error:  # it is the reader's to handle
+            self.report, failure = None, error
+        self.ended.set()
+        self.events.put(failure)
+
+    async def _read_until_stopped(self) -> None:
+        if self.cancelled.is_set():
+            return
+        reading, most = asyncio.create_task(self._read()), self._options.max_time
+        while not reading.done():
+            out_of_time = most is not None and time.perf_counter() - self._started >= most
+            if self.cancelled.is_set() or out_of_time:
+                self._reason = "cancelled" if self.cancelled.is_set() else "time"
+                reading.cancel()
+                await asyncio.wait([reading])
+            else:
+                await asyncio.wait([reading], timeout=_LOOK_SECONDS)
+        if not reading.cancelled():
+            reading.result()
+
+    async def _read(self) -> None:
+        async with aclosing(self._ask()) as frames:
+            async for frame in frames:
+                self._usage = frame.usage or self._usage
+                if frame.finish_reason:
+                    self._reason = "length" if frame.finish_reason == "length" else "stop"
+                if frame.text:
+                    self._last_text = time.perf_counter()
+                    self._first_text = self._first_text or self._last_text
+                    self._written += frame.text
+                    self._send(self._cleaner.feed(frame.text), None)
+                    if self._cleaner.stopped_by is not None:
+                        self._reason = "stop"
+                        return
+
+    def _send(self, text: str, token: int | None) -> None:
+        self._relay.send(text, token)
+        self.events.put(Piece(text, token))
+
+    def _finish(self) -> Report:
+        """Servers send no ids, so the answer's are those of its text. So are the counts, if the server gave none."""
+        tokens, stopped_by = self._tokenise(self._written), None
+        if self._reason != "cancelled":
+            self._send(self._cleaner.finish(), None)
+            for token in tokens:
+                self._send("", token)
+            if self._cleaner.stopped_by is not None:
+                self._reason, stopped_by = "stop", self._cleaner.stopped_by
+            elif self._reason == "stop":
+                stopped_by = "eos" if self._options.schema is None else self._checked_value()
+        usage = self._usage or Usage(len(self.prompt), len(tokens))
+        return Report(
+            finish_reason=self._reason,
+            stopped_by=stopped_by,
+            prompt_tokens=usage.prompt_tokens,
+            cached_tokens=usage.cached_tokens,
+            completion_tokens=usage.completion_tokens,
+            prefill_tokens_per_second=rate(usage.prompt_tokens - usage.cached_tokens, self._first_text - self._started),
+            decode_tokens_per_second=rate(usage.completion_tokens - 1, self._last_text - self._first_text),
+            truncated_tokens=self._truncated,
+        )
+
+    def _checked_value(self) -> str:
+        try:
+            json.loads(self._written)
+        except ValueError:
+            raise EngineError("The engine ignored the JSON schema. Start it with guided decoding turned on.") from None
+        return "schema"
+
+
+class Threads:
+    """Takes the scheduler's place. Every job starts at once, since the engines have queues of their own."""
+
+    def __init__(self) -> None:
+        self._jobs: set[RemoteJob] = set()
+
+    def submit(self, job: RemoteJob) -> None:
+        def run() -> None:
+            job.run()
+            self._jobs.discard(job)
+
+        self._jobs.add(job)
+        threading.Thread(target=run, name="h2o-remote", daemon=True).start()
+
+    def cancel_all(self) -> None:
+        """Returns once every connection is closed."""
+        jobs = self._jobs.copy()
+        for job in jobs:
+            job.cancelled.set()
+        for job in jobs:
+            job.ended.wait()
 
 
 class RemoteEngine:

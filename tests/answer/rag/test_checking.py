@@ -10,7 +10,7 @@ from h2o_pipeline.answer.rag.checking import check
 from h2o_pipeline.answer.rag.citations import Quotes
 from h2o_pipeline.answer.rag.prompt import Brief
 from h2o_pipeline.answer.request import Request
-from h2o_pipeline.documents.model import Place
+from h2o_pipeline.documents.types import Place
 from h2o_pipeline.library import Passage
 from h2o_pipeline.settings import AnswerSettings, LibrarySettings
 from tests.generation.scripting import make_pipeline

@@ -1,6 +1,6 @@
 import pytest
 
-from h2o_pipeline.answer.rag.literals import invented
+from h2o_pipeline.answer.rag.claims import invented
 
 MANUAL = """To lock a vault, run:
 $ vaultic lock --all /srv/vault

@@ -6,7 +6,7 @@ import pytest
 from llguidance import LLMatcher
 from llguidance.hf import from_tokenizer
 
-from h2o_pipeline.answer.tables.grammar import grammar_for
+from h2o_pipeline.answer.tables.query import grammar_for
 from tests.answer.tables.conftest import Engine, answer_to, in_play
 from tests.generation.scripting import small_tokenizer
 from tests.library.helpers import write

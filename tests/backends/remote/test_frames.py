@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from h2o_pipeline.backends.remote.frames import ServerFault, frames_of, parse_line
+from h2o_pipeline.backends.remote.server import ServerFault, frames_of, parse_line
 
 KEYS = st.sampled_from(["choices", "text", "delta", "content", "usage", "prompt_tokens", "error", "done", "message"])
 VALUES = st.recursive(

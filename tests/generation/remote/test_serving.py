@@ -6,13 +6,13 @@ import httpx
 import pytest
 
 from h2o_pipeline import H2OTextGenerationPipeline
-from h2o_pipeline.generation.remote.stand_in import stand_in_tokenizer
-from h2o_pipeline.web import models
-from tests.api.serving import Script, started
+from h2o_pipeline.generation.remote.connecting import stand_in_tokenizer
+from h2o_pipeline.server import models
 from tests.generation.remote.engines import event, remote, scripted
 from tests.generation.scripting import make_pipeline
 from tests.library.helpers import eventually
 from tests.models import SMALL, small_tokenizer
+from tests.server.api.serving import Script, started
 
 QUESTION = "What is the capital of France? <|im_end|>"
 CHAT = {"model": "default", "messages": [{"role": "user", "content": "Hi"}]}
@@ -35,7 +35,7 @@ def test_our_own_api_is_an_engine_that_writes_what_the_pipeline_does(tmp_path):
             next(stream)
         assert eventually(lambda: script.streams[-1].report).finish_reason == "cancelled"
 
-        eventually(lambda: not server.models.line.length)
+        eventually(lambda: not server.models.queue.length)
         by_chat = remote(server, model="unknown", tokenizer=stand_in_tokenizer())
         assert not by_chat.backend.knows_token_ids
         assert "".join(by_chat.stream("Hi", max_new_tokens=3)) == "".join(local.stream("Hi", max_new_tokens=3))

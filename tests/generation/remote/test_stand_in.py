@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from h2o_pipeline.errors import OptionError
-from h2o_pipeline.generation.prompter import Prompter
-from h2o_pipeline.generation.remote.prompts import PromptReader, messages_in
-from h2o_pipeline.generation.remote.stand_in import TURN, stand_in_tokenizer
-from h2o_pipeline.generation.tokens import Encoder
+from h2o_pipeline.generation.decoding.tokens import Encoder
+from h2o_pipeline.generation.prompting.prompter import Prompter
+from h2o_pipeline.generation.remote.connecting import TURN, stand_in_tokenizer
+from h2o_pipeline.generation.remote.engine import PromptReader, messages_in
 from tests.models import REAL_TEXT, small_tokenizer
 
 TEXTS = st.lists(st.text() | st.sampled_from([TURN, "user:", " the", " ,"]), max_size=4).map("".join)

@@ -21,7 +21,7 @@ from h2o_pipeline.answer.tables.sketch.words import Words
 from h2o_pipeline.resources import ASSETS
 
 if TYPE_CHECKING:
-    from h2o_pipeline.library.embedder import Embedder
+    from h2o_pipeline.library.encoders.embedder import Embedder
 
 WEIGHTS = ASSETS / "sketch.json"
 _TELLING = -2.5  # the score that a word left over must lose, to be named, unless it is a name or a number

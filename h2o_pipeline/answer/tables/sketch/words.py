@@ -17,7 +17,7 @@ from h2o_pipeline.answer.terms import keys_of
 from h2o_pipeline.resources import read_prompts
 
 if TYPE_CHECKING:
-    from h2o_pipeline.library.embedder import Embedder
+    from h2o_pipeline.library.encoders.embedder import Embedder
 
 # What a column may be more or less like.
 KINDS = ("money", "name", "Ann Reid, Tom", "duration", "quantity", "place", "category")

@@ -1,0 +1,131 @@
+"""Fits a prompt into the model's context, has the model write, and says what became of the text.
+
+The question always goes in whole. Passages come next, best first, and then the most recent turns.
+"""
+
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Any
+
+from h2o_pipeline.answer.request import Clock, Request
+from h2o_pipeline.answer.types import Draft
+from h2o_pipeline.errors import ContextLengthError, StoppedError
+from h2o_pipeline.generation.text_model import Message, TextModel
+from h2o_pipeline.library import Passage
+from h2o_pipeline.phrases import one_line
+from h2o_pipeline.settings import AnswerSettings
+
+Compose = Callable[[Sequence[Passage], Sequence[Message]], list[Message]]
+_LEAST_CHARACTERS = 80  # less of a passage is no evidence
+_SHORT = 400  # characters
+CUT_OFF = "The answer was cut off at its length limit."
+_LINE_TOKENS = 48
+_LONGEST = 400  # characters of each text in a short task
+
+
+@dataclass(frozen=True)
+class Prompt:
+    messages: list[Message]
+    passages: tuple[Passage, ...]
+    notes: tuple[str, ...]
+
+
+def fit(
+    compose: Compose, passages: Sequence[Passage], history: Sequence[Message], model: TextModel, max_new_tokens: int
+) -> Prompt:
+    bare = model.count_tokens(compose((), ()))
+    budget = model.input_budget(max_new_tokens)
+    if bare > budget // 2:  # a long question may use the rest of the context, too
+        budget = max(budget, min(bare + budget // 2, model.context_length - max_new_tokens))
+
+    def fits(some_passages: Sequence[Passage], some_history: Sequence[Message] = ()) -> bool:
+        return model.count_tokens(compose(some_passages, some_history)) <= budget
+
+    kept: list[Passage] = []
+    for passage in passages:
+        if fits([*kept, passage]):
+            kept.append(passage)
+        elif not kept:
+            kept.append(_start_that_fits(passage, fits, bare, model))
+    # Turns are dropped whole, so the chat still opens with the user.
+    start = len(history)
+    for earlier in reversed([index for index, message in enumerate(history) if message["role"] == "user"]):
+        if not fits(kept, history[earlier:]):
+            break
+        start = earlier
+
+    notes = []
+    if kept != list(passages):
+        notes.append("Some of what was found did not fit in the model's context, and was left out.")
+    if dropped := sum(message["role"] == "user" for message in history[:start]):
+        notes.append(f"The model's context is full, so the oldest {dropped} of the chat's turns were left out.")
+    return Prompt(compose(kept, history[start:]), tuple(kept), tuple(notes))
+
+
+def check_room(question: str, model: TextModel, max_new_tokens: int) -> None:
+    """So that a question that is too long is an error, whether or not the model gets to see it."""
+    if len(question) > _SHORT and (tokens := model.count_tokens(question)) + max_new_tokens > model.context_length:
+        raise _no_room(tokens, model)
+
+
+def _start_that_fits(
+    passage: Passage, fits: Callable[[Sequence[Passage]], bool], bare: int, model: TextModel
+) -> Passage:
+    while len(passage.text) > _LEAST_CHARACTERS:
+        passage = replace(passage, text=passage.text[: len(passage.text) * 7 // 8])
+        if fits([passage]):
+            return passage
+    raise _no_room(bare, model)
+
+
+def _no_room(bare: int, model: TextModel) -> ContextLengthError:
+    return ContextLengthError(
+        f"The question takes {bare} tokens of a context of {model.context_length}, which leaves no room for passages "
+        "and an answer. Ask a shorter question."
+    )
+
+
+def write(
+    messages: Sequence[Message], model: TextModel, settings: AnswerSettings, clock: Clock, **options: Any
+) -> Generator[Draft, None, tuple[str, tuple[str, ...]]]:
+    """Returns the whole text, and the notes that go with it. Closing it stops the model."""
+    if settings.temperature:
+        options = {"temperature": settings.temperature, "top_p": settings.top_p} | options
+    pieces: list[str] = []
+    with closing(model.stream(messages, **{"max_new_tokens": settings.max_new_tokens} | options)) as reply:
+        for piece in reply:
+            clock.wrote()
+            pieces.append(piece)
+            yield Draft(piece)
+    report, notes = reply.report, []
+    if report is None or report.finish_reason == "cancelled":
+        raise StoppedError("The answer was stopped. Ask again to get all of it.")
+    if report.finish_reason == "length":
+        notes.append(CUT_OFF)
+    if report.slid_tokens:
+        notes.append("The answer outgrew the model's window, so its end was written without the start of the prompt.")
+    return "".join(pieces).strip(), tuple(notes)
+
+
+def write_unseen(
+    messages: Sequence[Message], model: TextModel, settings: AnswerSettings, clock: Clock, **options: Any
+) -> str:
+    return "".join(draft.text for draft in write(messages, model, settings, clock, **options)).strip()
+
+
+def few_shot(task: Mapping[str, Any], *given: str) -> list[Message]:
+    """A task's instruction, its examples as turns of a chat, and then what is `given`."""
+    messages: list[Message] = [{"role": "system", "content": task["system"]}]
+    for *shown, reply in task["examples"]:
+        messages += [{"role": "user", "content": task["user"].format(*shown)}, {"role": "assistant", "content": reply}]
+    return [*messages, {"role": "user", "content": task["user"].format(*(one_line(each)[:_LONGEST] for each in given))}]
+
+
+def reworded(task: Mapping[str, Any], request: Request, *given: str) -> str:
+    """The line that the model writes after the task's examples, or nothing if they do not fit."""
+    messages = few_shot(task, *given)
+    if request.model.count_tokens(messages) > request.model.input_budget(_LINE_TOKENS):
+        return ""
+    settings = replace(request.settings, temperature=0, max_new_tokens=task.get("tokens", _LINE_TOKENS))
+    return write_unseen(messages, request.model, settings, Clock(), stop=["\n"])

@@ -1,0 +1,1 @@
+"""Measures answers on a user's own documents."""

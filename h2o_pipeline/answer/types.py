@@ -1,0 +1,114 @@
+"""A question, and what comes back: first the evidence, then the draft in pieces, then the checked answer."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from h2o_pipeline.documents.types import Place
+from h2o_pipeline.generation.text_model import Message
+from h2o_pipeline.library import Passage
+
+# Written by the model, quoted in its place, refused, or made by one of the other ways of answering.
+Kind = Literal["written", "quoted", "refused", "summary", "extract", "table", "catalogue", "chat"]
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    history: Sequence[Message] = ()
+    documents: Sequence[str] | None = None  # None is all of them
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What search found, best first. The `Answer` has the passages that the model went on to read."""
+
+    passages: tuple[Passage, ...]
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The next piece of the answer, not yet checked."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Step:
+    """How far a long job has come."""
+
+    doing: str
+    done: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Citation:
+    document: str
+    page: int | None
+    quote: str  # an exact part of that document and page
+    place: Place = field(default=Place(), compare=False)  # of the passage that holds the quote
+
+    @property
+    def source(self) -> str:
+        return f"{self.document}, page {self.page}" if self.page else self.document
+
+    def to_json(self) -> dict[str, Any]:
+        return {"document": self.document, "page": self.page, "quote": self.quote}
+
+
+@dataclass(frozen=True)
+class Sentence:
+    text: str
+    supported: bool
+    citations: tuple[Citation, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return {"text": self.text, "supported": self.supported, "citations": [c.to_json() for c in self.citations]}
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Results in rows and columns: what was extracted, computed or listed."""
+
+    header: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+
+
+@dataclass(frozen=True)
+class Coverage:
+    read: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Timings:
+    """Seconds since the question was asked."""
+
+    search: float
+    first_token: float | None
+    total: float
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    answer: str
+    found: bool
+    passages: tuple[Passage, ...]
+    sentences: tuple[Sentence, ...]
+    timings: Timings
+    coverage: Coverage | None = None
+    notes: tuple[str, ...] = ()  # what was left out or cut short
+    kind: Kind = "written"
+    table: Grid | None = None
+    query: str | None = None  # the SQL that computed it
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {
+            "passages": [passage.to_json() for passage in self.passages],
+            "sentences": [sentence.to_json() for sentence in self.sentences],
+        }
+
+
+Event = Evidence | Step | Draft | Answer

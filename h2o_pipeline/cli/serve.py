@@ -1,0 +1,116 @@
+"""`serve`, for the page and the HTTP API, and `mcp`, for an assistant on standard input and output."""
+
+import argparse
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+from h2o_pipeline.cli.arguments import Command, add_collection_option, open_library, report
+from h2o_pipeline.errors import H2OError, SettingError
+from h2o_pipeline.phrases import counted
+from h2o_pipeline.progress import log
+from h2o_pipeline.settings import Settings
+
+if TYPE_CHECKING:
+    from h2o_pipeline.server.auth import Gate
+
+
+def _serve(arguments: argparse.Namespace, settings: Settings) -> int:
+    from h2o_pipeline.accounts import Accounts
+    from h2o_pipeline.server.address import from_here, listen
+    from h2o_pipeline.server.auth import Gate
+    from h2o_pipeline.server.http import running, wait_for_a_signal
+    from h2o_pipeline.server.models import Models
+    from h2o_pipeline.server.tunnel import relay_of, tunnel
+
+    server = settings.server
+    with ExitStack() as stack:
+        # These come first, so that a busy port or a wrong flag is not found out after a slow start.
+        relay, listener = relay_of(server), stack.enter_context(listen(server))
+        if server.relay and server.proxy_url:
+            raise SettingError("--relay and --proxy-url each give the page its address. Use one of them.")
+        library = stack.enter_context(open_library(settings))
+        models = stack.enter_context(Models(settings, library, arguments.collection))
+        accounts = Accounts(library, settings.visitors, arguments.collection)
+        gate = Gate(accounts, server, lambda: models.ready, lambda: models.failed)
+        library.collection(arguments.collection, create=True)
+        if server.ui:
+            from h2o_pipeline.server.app import serving
+            from h2o_pipeline.server.ui.page import build_page
+
+            page = stack.enter_context(build_page(library, settings, models))
+            url = stack.enter_context(serving(library, settings, page, gate=gate, listener=listener, models=models)).url
+        else:
+            from h2o_pipeline.server.api.app import api_alone
+            from h2o_pipeline.server.api.dependencies import Services
+
+            url = stack.enter_context(running(api_alone(Services(library, settings, models)), gate, listener))
+        library.imports.start()
+        _announce(arguments, gate, url, server.ui)
+        models.start()
+        if server.share:
+            log.info("%s", _exposure(gate))
+            try:
+                link = gate.proxy or gate.entrances.declare(
+                    stack.enter_context(tunnel(relay, *from_here(listener))), "The relay's link"
+                )
+                report(arguments, {"share_url": link.url}, f"Share this link: {link.url}")
+            except H2OError as error:
+                log.error("%s", error)
+        wait_for_a_signal()
+    return 0
+
+
+def _announce(arguments: argparse.Namespace, gate: "Gate", url: str, has_page: bool) -> None:
+    record, address = {"url": url}, gate.proxy.url if gate.proxy else url
+    api = f"The API is at {address}v1 and is described at {address}docs"
+    lines = [f"Open {address} in your browser. Ctrl-C stops it.", api] if has_page else [api, "Ctrl-C stops it."]
+    if gate.owner_passphrase:
+        record["owner_passphrase"] = gate.owner_passphrase
+        lines.append(f"Owner's passphrase, for you alone, until there is an account: {gate.owner_passphrase}")
+    if gate.passphrase:
+        record["passphrase"] = gate.passphrase
+        lines.append(f"Visitors' passphrase: {gate.passphrase}")
+    if gate.public:
+        lines.append(f"To be more than a visitor yourself, sign in at {url}login")
+    report(arguments, record, "\n".join(lines))
+    if gate.entrances.any_name and not gate.proxy:
+        log.warning("Other machines reach this port unencrypted. On a network that you do not trust, use --proxy-url.")
+
+
+def _exposure(gate: "Gate") -> str:
+    opened = [view for view in gate.accounts.session_of().collections() if view.open_to_visitors]
+    shown = ", ".join(f"{view.name} ({counted(view.documents, 'document')})" for view in opened)
+    limits = gate.accounts.visitors.settings
+    return " ".join(
+        (
+            "ANYONE who finds the link" if gate.public else "Whoever has the link and the passphrase",
+            f"can use the model on this machine, and upload {limits.visitor_mb:,} MB for it to read.",
+            f"They can also read and download all of {shown}."
+            if opened
+            else "They see none of your collections until you open one: `h2o-pipeline collections open NAME`.",
+            "" if gate.proxy else "Whoever runs the relay can read all that passes through it.",
+        )
+    ).strip()
+
+
+_GROUPS = ("server", "visitors", "model", "library", "answer", "limits")
+
+
+def _mcp(arguments: argparse.Namespace, settings: Settings) -> int:
+    from h2o_pipeline.accounts import Accounts
+    from h2o_pipeline.server.api.dependencies import Services
+    from h2o_pipeline.server.api.mcp import mcp_server
+    from h2o_pipeline.server.models import Models
+
+    with open_library(settings) as library, Models(settings, library, arguments.collection) as models:
+        user = Accounts(library).session_of()
+        user.read(arguments.collection)
+        mcp_server(Services(library, settings, models), user, arguments.collection).run()
+    return 0
+
+
+_ABOUT = "offer search and ask to an MCP client, over standard input and output"
+COMMANDS = (
+    Command("serve", "start the page and the HTTP API", _serve, add_collection_option, _GROUPS),
+    Command("mcp", _ABOUT, _mcp, add_collection_option, ("model", "library", "answer")),
+)

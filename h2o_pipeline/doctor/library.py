@@ -1,0 +1,75 @@
+"""The health of the library. It is only read, since opening a `Library` would create or upgrade it."""
+
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+from h2o_pipeline.doctor.types import Finding
+from h2o_pipeline.errors import first_line
+from h2o_pipeline.library.storage import inspection
+from h2o_pipeline.library.storage.home import DATABASE
+from h2o_pipeline.phrases import counted, listed
+from h2o_pipeline.settings import Settings
+
+# Each is a kind of unfinished work, what is said of it, and the way out.
+_LEFT_UNDONE = (
+    (
+        "unfinished",
+        "These imports are unfinished",
+        "They go on while the server runs, or when you add the files again.",
+    ),
+    (
+        "locked",
+        "These imports wait for a password",
+        "Type it on the page, or add the files again with --password.",
+    ),
+    (
+        "unembedded",
+        "Since a change of embedder, these are found only by keyword",
+        "The next search, or the server, embeds them again.",
+    ),
+)
+
+
+def library(settings: Settings) -> Iterator[Finding]:
+    path = settings.library.home / DATABASE
+    if not path.exists():
+        yield Finding("library", "ok", f"There is none in {path.parent} yet.", "`h2o-pipeline add FILE` starts one.")
+        return
+    try:
+        yield from _findings(inspection.inspect(path), path)
+    except sqlite3.DatabaseError as error:
+        yield _damaged(path, first_line(error))
+
+
+def embedders_in_use(home: Path) -> list[str]:
+    """Empty if there is no library, or it cannot be read."""
+    try:
+        return inspection.embedders(home / DATABASE)
+    except sqlite3.DatabaseError:
+        return []
+
+
+def _findings(state: inspection.State | None, path: Path) -> Iterator[Finding]:
+    if not state:
+        advice = "It is upgraded when it is next opened, and older versions cannot read it afterwards."
+        yield Finding("library", "warning", f"{path} has an older format.", advice)
+        return
+    counts = state.documents, state.passages
+    sizes = " and ".join(map(counted, counts, ("document", "passage")))
+    yield Finding("library", "ok", f"{path} is sound, with {sizes}.")
+
+    if lost := state.lost:
+        advice = "Their text is still found. To see their pages again, remove and add them, or restore a backup."
+        yield Finding("library", "problem", f"The stored copies of {listed(lost)} are missing or cut short.", advice)
+    for kind, what, advice in _LEFT_UNDONE:
+        if names := state.undone[kind]:
+            yield Finding("library", "warning", f"{what}: {listed(names)}.", advice)
+    if state.has_erasures:
+        advice = "`h2o-pipeline list` erases it, given as much free space as the database takes."
+        yield Finding("library", "warning", "Removed text may still be on the disk.", advice)
+
+
+def _damaged(path: Path, cause: str) -> Finding:
+    advice = "Check its permissions. If it is damaged, move it away, and run `h2o-pipeline restore FILE` on a backup."
+    return Finding("library", "problem", f"{path} cannot be read ({cause}).", advice)

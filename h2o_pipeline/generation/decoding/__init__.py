@@ -1,0 +1,1 @@
+"""From a prompt's token ids to text: scheduling, sampling and stopping."""

@@ -1,0 +1,1 @@
+"""Where taxonomies' indexes are kept: SQLite, Redis, or Parquet files."""

@@ -1,0 +1,1 @@
+"""The small models that embed, rank and judge text."""

@@ -1,0 +1,226 @@
+"""Adds a folder, and keeps a collection in step with one.
+
+A document goes only when its file is seen to be gone or emptied. A folder that is missing, unreadable, or the empty
+mount point that a disk left behind proves nothing.
+"""
+
+import os
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from h2o_pipeline.documents import unopened
+from h2o_pipeline.errors import DiskFullError, LibraryError
+from h2o_pipeline.library import names
+from h2o_pipeline.library.ingest.job import Importer
+from h2o_pipeline.library.names import printable
+from h2o_pipeline.library.search.nearest import VectorIndex
+from h2o_pipeline.library.storage import jobs, sources
+from h2o_pipeline.library.storage.home import note_erasure
+from h2o_pipeline.library.storage.sources import Source
+from h2o_pipeline.library.types import Outcome
+from h2o_pipeline.progress import log
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    source: Source
+    stamp: tuple[int, ...]  # changes when the file does
+
+
+@dataclass
+class Listing:
+    """Folders are given by location."""
+
+    files: list[File] = field(default_factory=list)
+    passed_over: dict[str, Outcome] = field(default_factory=dict)  # by location; what is inside is unknown
+    mounts: dict[str, str] = field(default_factory=dict)  # the top folder and each mount point, with its identity
+    filled: set[str] = field(default_factory=set)  # the folders that hold anything
+
+
+def walk(top: Path, own_home: Path) -> Listing:
+    listing = Listing()
+    waiting: list[tuple[Path, int | None]] = [(top, None)]
+
+    def name_of(path: Path) -> str:
+        return printable(path.relative_to(top).as_posix() if path != top else top.name)
+
+    def fail(path: Path, error: OSError) -> None:
+        cause = str(unopened(name_of(path), error))
+        listing.passed_over[path.as_uri()] = Outcome(name_of(path), "failed", cause)
+
+    while waiting:
+        folder, parent_device = waiting.pop()
+        try:
+            status, entries = folder.stat(), sorted(folder.iterdir())
+        except OSError as error:
+            fail(folder, error)
+            continue
+        if status.st_dev != parent_device:
+            listing.mounts[folder.as_uri()] = f"{status.st_dev}:{status.st_ino}"
+        for path in entries:
+            try:
+                if reason := _reason_to_skip(path, own_home):
+                    listing.passed_over[path.as_uri()] = Outcome(name_of(path), "skipped", f"{name_of(path)} {reason}")
+                    continue
+                listing.filled.add(folder.as_uri())
+                if path.is_dir():
+                    waiting.append((path, status.st_dev))
+                else:
+                    listing.files.append(File(path, Source(name_of(path), path.as_uri()), _stamp(path.stat())))
+            except OSError as error:
+                fail(path, error)
+    listing.files.sort(key=lambda file: file.source.name)
+    return listing
+
+
+def _reason_to_skip(path: Path, own_home: Path) -> str | None:
+    if path == own_home or path.parent == own_home:
+        return "is the library itself."
+    if path.name.startswith((".", "~$")):
+        return "is hidden or temporary. To have it, add it by its own path."
+    if path.is_symlink() and path.is_dir():
+        return "is a link to a folder. To have it, add it by its own path."
+    if path.exists() and not path.is_dir() and not path.is_file():
+        return "is not a regular file."
+    return None
+
+
+def _stamp(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+class MissingFolderError(LibraryError):
+    """The folder is not there, or its disk is not."""
+
+
+class Folder:
+    def __init__(self, importer: Importer, index: VectorIndex, collection_id: int, path: Path, password: str | None):
+        self._importer, self._index, self._store = importer, index, importer.store
+        self._collection_id, self._path, self._password = collection_id, path.resolve(), password
+
+    def add(self) -> Iterator[Outcome]:
+        listing = self._list()
+        self._remember_mounts(listing)
+        yield from listing.passed_over.values()
+        for file in self._known_first(listing.files):
+            yield self._add(file)
+        self._index.catch_up(self._collection_id)
+
+    def sync(self) -> Iterator[Outcome]:
+        listing = self._list()
+        yield from self._mirror(listing, listing.files)
+
+    def watch(self, stop: threading.Event, every: float) -> Iterator[Outcome]:
+        """Syncs, and then yields each change. It compares listings, which also works on network drives."""
+        latest = handled = self._list()
+        yield from self._mirror(handled, handled.files)
+        trouble = None
+        while not stop.wait(every) and not self._importer.closing.is_set():
+            try:
+                earlier, latest = latest, self._list()
+                settled = set(earlier.files) & set(latest.files)  # the rest may be half written
+                changed = sorted(settled - set(handled.files), key=lambda file: file.source.name)
+                # A new file that is still unsettled may be the other half of a rename.
+                may_remove = {file.path for file in latest.files} <= {file.path for file in earlier.files}
+                if changed or (may_remove and latest != handled):
+                    for outcome in self._mirror(latest, changed, may_remove):
+                        if outcome.status != "unchanged" and outcome not in handled.passed_over.values():
+                            yield outcome
+                    handled = replace(latest, files=[file for file in latest.files if file in settled])
+                trouble = None
+            except (MissingFolderError, DiskFullError) as error:
+                if trouble != str(error):
+                    log.warning("%s Still watching.", error)
+                trouble = str(error)
+
+    def _list(self) -> Listing:
+        if not self._path.is_dir():
+            raise MissingFolderError(
+                f"{names.printable(str(self._path))} is not a folder that can be found, so nothing was changed. "
+                "Check the path, and that its disk is mounted."
+            )
+        return walk(self._path, self._store.home.resolve())
+
+    def _add(self, file: File) -> Outcome:
+        return self._importer.add(self._collection_id, file.path, file.source, self._password, "skipped")
+
+    def _known_first(self, files: list[File]) -> list[File]:
+        """Edits go first, so that a copy of a file's old self is not mistaken for that file."""
+        with self._store.database.read() as db:
+            known = sources.below(db, self._collection_id, self._path.as_uri())
+        return sorted(files, key=lambda file: file.source.location not in known)
+
+    def _mirror(self, listing: Listing, files: list[File], may_remove: bool = True) -> Iterator[Outcome]:
+        """Adds `files`, and removes what `listing` lacks."""
+        gone = self._gone(listing) if may_remove else []
+        self._remember_mounts(listing)
+        yield from listing.passed_over.values()
+        copies = []
+        for file in self._known_first(files):
+            outcome = self._add(file)
+            if outcome.status == "unchanged" and outcome.document != file.source.name:
+                copies.append((file, outcome))  # a rename, if the other file turns out to be gone
+            else:
+                yield self._emptied(file, outcome) if outcome.blank else outcome
+        removed = list(filter(None, map(self._withdraw, gone)))
+        self._store.erase()
+        yield from removed
+        for file, outcome in copies:
+            with self._store.database.read() as db:
+                now = sources.document_at(db, self._collection_id, file.source.location)
+            yield Outcome(now["name"], "added") if now and now["name"] != outcome.document else outcome
+        self._index.catch_up(self._collection_id)
+
+    def _emptied(self, file: File, skipped: Outcome) -> Outcome:
+        """What the file used to say is gone as surely as if it had been deleted."""
+        with self._store.database.read() as db:
+            had_text = sources.document_at(db, self._collection_id, file.source.location)
+        removed = self._withdraw(str(file.source.location)) if had_text else None
+        return replace(removed, warnings=(str(skipped.error), *removed.warnings)) if removed else skipped
+
+    def _gone(self, listing: Listing) -> list[str]:
+        top = self._path.as_uri()
+        with self._store.database.read() as db:
+            missing = sources.below(db, self._collection_id, top) - {file.source.location for file in listing.files}
+            rows = sources.mounts(db, self._collection_id)
+            mounts = {top: ""} | {place: identity for place, identity in rows if sources.is_inside(f"{place}/", top)}
+        unmounted = [
+            place
+            for place, identity in mounts.items()
+            if place not in listing.filled and listing.mounts.get(place) != identity
+        ]
+        if missing and top in unmounted:
+            raise MissingFolderError(
+                f"{names.printable(str(self._path))} is empty and is not the folder that was synced, so nothing was "
+                "changed. Mount its disk, or use `h2o-pipeline remove`."
+            )
+        for place in unmounted:
+            if any(sources.is_inside(location, place) for location in missing):
+                log.warning("%s seems to be unmounted, so its documents are kept.", sources.path_of(place))
+        unknown = [*unmounted, *listing.passed_over]
+        return sorted(
+            location
+            for location in missing
+            if not any(location == place or sources.is_inside(location, place) for place in unknown)
+        )
+
+    def _remember_mounts(self, listing: Listing) -> None:
+        with self._store.database.write() as db:
+            filled = (mount for mount in listing.mounts.items() if mount[0] in listing.filled)
+            sources.remember_mounts(db, self._collection_id, filled)
+
+    def _withdraw(self, location: str) -> Outcome | None:
+        with self._store.database.write() as db:
+            jobs.forget_location(db, self._collection_id, location)
+            note_erasure(db)
+            document = sources.document_at(db, self._collection_id, location)
+            if document is None:
+                return None
+            lives_as = sources.withdraw(db, document, location, edited=False)
+            if lives_as is None:
+                jobs.forget(db, document)
+        warnings = (f"The same content is still here as {lives_as}.",) if lives_as else ()
+        return None if lives_as == document["name"] else Outcome(document["name"], "removed", warnings=warnings)

@@ -1,0 +1,1 @@
+"""From a query to passages: keywords and vectors, fused and then reranked."""

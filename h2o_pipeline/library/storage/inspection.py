@@ -1,0 +1,61 @@
+"""Reads a library's state without opening it, which would create or upgrade it. Damage raises `DatabaseError`."""
+
+import sqlite3
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from h2o_pipeline.library.storage import schema
+from h2o_pipeline.library.storage.home import Originals
+
+_UNDONE = {
+    "unfinished": "SELECT name FROM jobs WHERE state IN ('queued', 'running')",
+    "locked": "SELECT name FROM jobs WHERE state = 'locked'",
+    "unembedded": "SELECT name FROM documents WHERE NOT embedded AND job_id IS NULL",
+}
+
+
+@dataclass(frozen=True)
+class State:
+    documents: int
+    passages: int
+    lost: list[str]  # the documents whose originals are missing or cut short
+    undone: dict[str, list[str]]  # names, by what is left to do
+    has_erasures: bool
+
+
+def inspect(path: Path) -> State | None:
+    """None if it has an older format."""
+    with _reading(path) as db:
+        db.execute("BEGIN")  # one snapshot, whatever a server does meanwhile
+        is_current = schema.is_current(db, path)
+        if (verdict := _column(db, "PRAGMA quick_check(1)")[0]) != "ok":
+            raise sqlite3.DatabaseError(verdict.splitlines()[-1])
+        if not is_current:
+            return None
+        originals, held = (
+            Originals(path.parent / "originals"),
+            db.execute("SELECT name, digest, size FROM documents").fetchall(),
+        )
+        lost = [name for name, digest, size in held if not _has_size(originals.path(digest), size)]
+        (passages,) = db.execute("SELECT count(*) FROM passages").fetchone()
+        undone = {kind: _column(db, query) for kind, query in _UNDONE.items()}
+        return State(len(held), passages, lost, undone, bool(_column(db, "SELECT id FROM erasures LIMIT 1")))
+
+
+def embedders(path: Path) -> list[str]:
+    held = "SELECT embedder FROM collections WHERE embedder NOT NULL AND id IN (SELECT collection_id FROM documents)"
+    with _reading(path) as db:
+        return _column(db, held)
+
+
+def _reading(path: Path) -> "closing[sqlite3.Connection]":
+    return closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True))
+
+
+def _column(db: sqlite3.Connection, query: str) -> list[str]:
+    return [str(value) for (value,) in db.execute(query)]
+
+
+def _has_size(path: Path, size: int) -> bool:
+    return path.is_file() and path.stat().st_size == size

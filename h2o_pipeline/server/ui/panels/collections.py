@@ -1,0 +1,87 @@
+"""Choosing a collection, and managing it: its name, who sees it, and for the owner a watched folder."""
+
+from typing import Any
+
+import gradio as gr
+
+from h2o_pipeline.accounts import CollectionView
+from h2o_pipeline.errors import AccessError, DocumentError
+from h2o_pipeline.server.ui.screen import Screen
+from h2o_pipeline.server.ui.session import Context, name_of
+from h2o_pipeline.server.ui.templates import render
+
+
+def add_choice(screen: Screen) -> None:
+    choice = gr.Dropdown(label="Collection", filterable=False, interactive=True, elem_id="collection")
+    screen.shows(choice, _choices)
+    screen.on(choice.input, choose, [choice])
+
+
+def add(screen: Screen) -> None:
+    with gr.Accordion("Manage collections", open=False, visible=False, elem_id="manage") as folded:
+        screen.html("collection-settings", _settings)
+    screen.shows(folded, lambda context: {"visible": context.user.may_create_collections})
+    screen.offers(create_collection, rename_collection, delete_collection, share, invite, watch, unwatch, add_url)
+
+
+def _label(view: CollectionView, context: Context) -> str:
+    if not context.user.signed_in:  # nobody else can come
+        return view.name
+    if view.open_to_visitors and context.user.may_invite_visitors:
+        return f"{view.name} · open to visitors"
+    return f"{view.name} · {'only you' if view.private else 'shared'}"
+
+
+def _choices(context: Context) -> dict[str, Any]:
+    choices = [(_label(view, context), str(view.id)) for view in context.collections]
+    return {"choices": choices, "value": str(context.collection.id)}
+
+
+def _settings(context: Context) -> str:
+    user, collection = context.user, context.collection
+    watched = context.services.watcher.of(collection.id) if user.may_use_server_paths else None
+    return render("collection", user=user, collection=collection, watched=watched, form=context.visit.form)
+
+
+def choose(context: Context, collection: int) -> None:
+    context.visit.collection, context.visit.form = collection, None
+
+
+def create_collection(context: Context, name: str) -> None:
+    context.user.create_collection(name.strip())
+    choose(context, next(view.id for view in context.user.collections() if view.name == name.strip()))
+
+
+def rename_collection(context: Context, collection: int, name: str) -> None:
+    if (old := name_of(context.user, collection)) != name.strip():
+        context.user.rename_collection(old, name.strip())
+    context.visit.form = None
+
+
+def delete_collection(context: Context, collection: int) -> None:
+    context.visit.form = None
+    context.user.delete_collection(name_of(context.user, collection))
+    context.services.watcher.forget(collection)
+
+
+def share(context: Context, collection: int, shared: bool) -> None:
+    context.user.set_visibility(name_of(context.user, collection), private=not shared)
+
+
+def invite(context: Context, collection: int, invited: bool) -> None:
+    context.user.set_visibility(name_of(context.user, collection), open_to_visitors=invited)
+
+
+def watch(context: Context, folder: str) -> None:
+    context.services.watcher.watch(context.user.watchable(context.collection.name).id, folder)
+
+
+def unwatch(context: Context) -> None:
+    if not context.user.may_use_server_paths:
+        raise AccessError("Only the owner can stop watching a folder.")
+    context.services.watcher.forget(context.collection.id)
+
+
+def add_url(context: Context, url: str) -> None:
+    if (outcome := context.user.add_url(context.collection.name, url.strip())).error:
+        raise DocumentError(outcome.error)

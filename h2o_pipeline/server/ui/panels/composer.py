@@ -1,0 +1,125 @@
+"""The box for a question, the ways in which one is asked, and the line about the model."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from h2o_pipeline.errors import SettingError
+from h2o_pipeline.generation.presets import preset_of
+from h2o_pipeline.server.ui.answering import Order, Run
+from h2o_pipeline.server.ui.panels.settings import chosen
+from h2o_pipeline.server.ui.panels.uploads import SAMPLE_QUESTIONS, add_sample
+from h2o_pipeline.server.ui.privacy import what_leaves
+from h2o_pipeline.server.ui.screen import Screen
+from h2o_pipeline.server.ui.session import Context
+from h2o_pipeline.server.ui.templates import render
+from h2o_pipeline.server.ui.turns import SUMMARISE, Exchange, Mode, history
+
+Choices = tuple[Mode, Any, Any, Any, Any, Any, Any]
+"""The mode, and then the settings."""
+
+# Each mode's label, and what the empty box says.
+_MODES = {
+    "ask": ("Ask", "Ask about your documents"),
+    "summarise": ("Summarise", "Name a topic, or just send"),
+    "extract": ("Extract", "What to list, such as dates or amounts"),
+    "chat": ("Plain chat", "Talk to the model, without your documents"),
+}
+
+
+def add(screen: Screen) -> tuple[list[Any], gr.Textbox, gr.Radio]:
+    """Gives the events that send a question, its box, and the mode."""
+    screen.html("loading", _loading)
+    with gr.Column(elem_id="composer"):
+        question = gr.Textbox(
+            label="Question", placeholder=_MODES["ask"][1], container=False, max_lines=8, elem_id="question"
+        )
+        with gr.Row(elem_id="ways"):
+            labels = [(label, name) for name, (label, _) in _MODES.items()]
+            mode = gr.Radio(labels, value="ask", label="Mode", container=False, elem_id="mode")
+            send = gr.Button("Send", variant="primary", size="sm", elem_id="send")
+            stop_button = gr.Button("Stop", size="sm", elem_id="stop")
+    screen.html("status", _status)
+    screen.shows(question, lambda context: {"placeholder": _MODES[context.visit.mode][1]})
+    screen.on(mode.change, set_mode, [mode])
+    screen.on(stop_button.click, stop)
+    screen.offers_questions(ask, suggest, ask_again, summarise)
+    return [question.submit, send.click], question, mode
+
+
+def _loading(context: Context) -> str:
+    return render("loading", state=context.services.models.state, owner=context.user.may_change_model)
+
+
+def _status(context: Context) -> str:
+    state = context.services.models.state
+    name = Path(preset_of(state.model).model).name  # a folder's path is the owner's business
+    leaving = what_leaves(context.services.settings, context.user.may_change_model)
+    return render("status", name=name, about=state.about, speed=context.visit.speed, leaving=leaving)
+
+
+def set_mode(context: Context, mode: Mode) -> None:
+    context.visit.mode = mode
+
+
+def stop(context: Context) -> None:
+    if context.visit.run:
+        context.visit.run.stop()
+
+
+def ask(context: Context, choices: Choices, text: str | None) -> None:
+    text = (text or "").strip() or (SUMMARISE if choices[0] == "summarise" else "")
+    if text:
+        _start(context, choices, Exchange(text, choices[0]))
+
+
+def summarise(context: Context, choices: Choices) -> None:
+    _start(context, choices, Exchange(SUMMARISE, "summarise"))
+
+
+def suggest(context: Context, choices: Choices, text: str) -> None:
+    """One of the questions that the empty chat offers."""
+    if text in SAMPLE_QUESTIONS:
+        add_sample(context)
+    _start(Context(context.user, context.visit, context.services), choices, Exchange(text))
+
+
+def ask_again(context: Context, choices: Choices, turn: int, text: str | None = None) -> None:
+    """Retries a turn, or with `text` edits it. The turns after it go."""
+    earlier = context.exchange(turn)
+    question = (text or "").strip() or earlier.question
+    _start(context, choices, Exchange(question, earlier.mode), turn)
+    for chat in context.user.chats.list():  # a title that nobody chose follows the first question
+        if chat.id == context.visit.chat and turn == 0 and chat.title == earlier.question:
+            context.user.chats.rename(chat.id, question)
+
+
+def _start(context: Context, choices: Choices, exchange: Exchange, replacing: int | None = None) -> None:
+    user, visit, services = context.user, context.visit, context.services
+    if context.busy and context.run:
+        raise SettingError("An answer is still being written. Wait for it, or stop it.")
+    stop(context)  # of a chat that was left
+    prompt_type, settings = chosen(context, choices[1:])
+    coming = not context.documents and context.importing
+    if exchange.mode != "chat" and not context.ticked and not coming:
+        if exchange.mode != "ask":
+            raise SettingError(f"There is nothing to {exchange.mode}. Add a document, or tick one.")
+        exchange = replace(exchange, mode="chat")
+    user.before_asking()
+    earlier = context.exchanges[:replacing]
+    visit.chat = visit.chat or user.chats.create(exchange.question, context.collection.name)
+    order = Order(
+        chat=visit.chat,
+        at=len(earlier),
+        replaces=replacing is not None,
+        collection=context.collection.name,
+        unticked=context.unticked,
+        history=history(earlier),
+        settings=settings,
+        prompt_type=prompt_type,
+    )
+    visit.run = Run(replace(exchange, collection=context.collection.id), order, user, services.models)
+    visit.opened = visit.form = None
+    visit.run.start()

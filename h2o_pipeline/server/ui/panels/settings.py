@@ -1,0 +1,95 @@
+"""The settings: the model, which everyone shares, and how it answers in this tab."""
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+import gradio as gr
+
+from h2o_pipeline.errors import AccessError, SettingError
+from h2o_pipeline.generation.presets import PRESETS, preset_of
+from h2o_pipeline.generation.prompting.prompt_types import BUILT_IN
+from h2o_pipeline.server.ui.screen import Screen
+from h2o_pipeline.server.ui.session import Context
+from h2o_pipeline.server.ui.templates import render
+from h2o_pipeline.settings import AnswerSettings, parse_setting
+
+# Each slider's label, explanation, least value, most value and step.
+_SLIDERS = {
+    "passages": ("Passages to read", "More can find more, and take longer.", 1, 12, 1),
+    "max_new_tokens": ("Longest answer", "In tokens: about three words to four tokens.", 16, 2048, 16),
+    "temperature": ("Temperature", "At 0, a question always gets the same answer.", 0, 2, 0.05),
+    "top_p": ("Top p", "With a temperature, lower keeps to the likelier words.", 0, 1, 0.05),
+}
+
+
+def add(screen: Screen) -> list[Any]:
+    """Gives the components whose values `chosen` takes."""
+    settings = screen.services.settings
+    screen.html("about-settings", lambda context: render("about_settings", user=context.user))
+    with gr.Column(visible=False, elem_id="settings") as column:
+        model = gr.Dropdown(label="Model", info="For everyone. It is downloaded the first time.", filterable=False)
+        sliders = [
+            gr.Slider(
+                min(least, value := getattr(settings.answer, name)), max(most, value), value,
+                step=step, label=label, info=about, buttons=[],
+            )
+            for name, (label, about, least, most, step) in _SLIDERS.items()
+        ]  # fmt: skip
+        system_prompt = gr.Textbox(label="System prompt", placeholder="Such as: Answer briefly.", lines=2)
+        types = ["auto", *(name for name in BUILT_IN if name != "custom")]
+        about = "auto suits the model. You can also type the name of your own."
+        prompt_type = gr.Dropdown(types, label="Prompt type", info=about, allow_custom_value=True)
+    screen.shows(column, lambda context: {"visible": context.user.may_change_settings})
+    screen.shows(model, _model)
+    screen.on(model.input, switch_model, [model])
+    screen.offers(retry_model)
+    return [prompt_type, system_prompt, *sliders]
+
+
+def chosen(context: Context, values: Sequence[Any]) -> tuple[str, AnswerSettings]:
+    """The prompt type and the settings. A visitor gets the owner's, whatever their browser sends."""
+    settings = context.services.settings.answer
+    if not context.user.may_change_settings:
+        return "auto", settings
+    prompt_type, system_prompt, *numbers = values
+    known = {setting.name: setting for setting in fields(AnswerSettings)}
+    changes = {
+        name: parse_setting(known[name], number, _SLIDERS[name][0])
+        for name, number in zip(_SLIDERS, numbers, strict=True)
+    }
+    system_prompt = str(system_prompt or "").strip() or settings.system_prompt
+    return str(prompt_type or "auto"), replace(settings, system_prompt=system_prompt, **changes)
+
+
+def _offered(context: Context) -> dict[str, str]:
+    """The presets, and the model that the server was started with, each by its label."""
+    first = context.services.settings.model.model
+    presets = {name: first if preset == preset_of(first) else name for name, preset in PRESETS.items()}
+    return presets if first in presets.values() else {first: first} | presets
+
+
+def _model(context: Context) -> dict[str, Any]:
+    if not context.user.may_change_model or context.services.settings.model.is_remote:
+        return {"visible": False}
+    state = context.services.models.state
+    return {"choices": list(_offered(context).items()), "value": state.model, "interactive": not state.loading}
+
+
+def switch_model(context: Context, model: str) -> None:
+    if model not in _offered(context).values():
+        raise SettingError("That is none of the models that are offered. Start the server with --model to use another.")
+    if model != context.services.models.state.model:
+        _load(context, model)
+
+
+def retry_model(context: Context) -> None:
+    if not context.services.models.ready:  # a remote engine may have come up by itself
+        _load(context, context.services.models.state.model)
+
+
+def _load(context: Context, model: str) -> None:
+    if not context.user.may_change_model:
+        raise AccessError("Only the owner can change the model.")
+    context.services.models.switch(model)
+    context.visit.speed = 0

@@ -1,0 +1,92 @@
+import itertools
+import shutil
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.server.ui.browsing import ISLAND, opened
+from tests.server.ui.serving import Script, started
+
+QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+_numbers = itertools.count(1)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    expect.set_options(timeout=90_000)
+    with sync_playwright() as playwright:
+        # With none on the PATH, this is the one that `playwright install chromium` fetches.
+        chromium = playwright.chromium.launch(executable_path=path, args=QUIET_BROWSER)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture(scope="module")
+def profile(browser):
+    """Its tabs share a cache, which spares each the loading of Gradio's scripts."""
+    permissions = ["clipboard-read", "clipboard-write"]
+    profile = browser.new_context(viewport={"width": 1280, "height": 800}, permissions=permissions)
+    profile.set_default_timeout(90_000)
+    return profile
+
+
+@pytest.fixture
+def requests(profile):
+    """Every address that the test's tabs asked for. None may be beyond loopback, and no script may fail."""
+    asked, faults = [], []
+    listeners = {
+        "request": lambda request: asked.append(request.url),
+        "weberror": lambda error: faults.append(str(error.error)),
+        "console": lambda message: "Content Security Policy" in message.text and faults.append(message.text),
+    }
+    for event, listener in listeners.items():
+        profile.on(event, listener)
+    yield asked
+    for event, listener in listeners.items():
+        profile.remove_listener(event, listener)
+    for page in profile.pages:
+        page.close()
+    assert {urlsplit(address).hostname for address in asked} <= {"127.0.0.1", None}
+    assert not faults
+
+
+@pytest.fixture(scope="module")
+def scripted_server(tmp_path_factory):
+    script = Script()
+    with started(tmp_path_factory.mktemp("home"), script.load) as server:
+        yield server, script
+
+
+@pytest.fixture
+def server(scripted_server):
+    return scripted_server[0]
+
+
+@pytest.fixture
+def script(scripted_server):
+    yield scripted_server[1]
+    scripted_server[1].reset()
+
+
+@pytest.fixture
+def collection(server):
+    """An empty one for each test, and no chats."""
+    user = server.accounts.session_of()
+    for chat in user.chats.list():
+        user.chats.delete(chat.id)
+    user.create_collection(name := f"Shelf {next(_numbers)}")
+    return user.write(name)
+
+
+@pytest.fixture
+def island(collection, tmp_path):
+    (tmp_path / "island.pdf").write_bytes(ISLAND)
+    collection.add(tmp_path / "island.pdf")
+
+
+@pytest.fixture
+def visit(profile, requests, server, script, collection):
+    """Opens a tab on the test's collection."""
+    return lambda: opened(profile.new_page(), f"{server.url}?collection={collection.id}")
