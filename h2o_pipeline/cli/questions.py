@@ -64,7 +64,7 @@ def _follow(events: Iterable["Event"], show: bool) -> tuple["Answer", str]:
             print("\n")
             draft = ""
         elif isinstance(event, Step) and not draft:
-            log.info("%s: %d of %d", event.doing, event.done, event.total)
+            log.info("%s", event.doing + f": {event.done} of {event.total}" * bool(event.total))
     assert isinstance(event, Answer)
     return event, draft.strip()
 

@@ -9,8 +9,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from h2o_pipeline.errors import H2OError
 from h2o_pipeline.server import login
 from h2o_pipeline.server.auth import USER, Gate
+from h2o_pipeline.server.body_limits import BodyLimits
 from h2o_pipeline.server.errors import refusal, refusal_of
-from h2o_pipeline.server.limits import BodyLimits
 from h2o_pipeline.server.origins import OwnRequestsOnly
 
 _POLICY = (

@@ -95,6 +95,10 @@ class _Checker:
         # A greeting has names that no document holds. A sentence with a figure is checked, however polite it is.
         if kind == "courtesy" and self._is_letter and not any(map(str.isdigit, claim.text)):
             return Checked(claim, "courtesy")
+        # A small model may echo its prompt. A question, or a lead with no list, states nothing that a quote could back.
+        is_idle = claim.text.endswith(("?", "？")) or (self._strength is Strength.SMALL and opens_a_list(claim.text))
+        if is_idle and not self._is_letter and claim.text not in self._evidence:
+            return Checked(claim, "not_found")
         if not quotes or invented(claim.whole, self._evidence, self._question, self._is_known if english else None):
             return Checked(claim, "not_found", quotes)
         verdict = self._verdict(claim, quotes, is_first)

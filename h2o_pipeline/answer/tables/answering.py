@@ -8,9 +8,9 @@ from sqlglot import exp
 from h2o_pipeline.answer.request import Request
 from h2o_pipeline.answer.scoring import MOST_WORDS, count_words
 from h2o_pipeline.answer.tables.choosing import Scope
-from h2o_pipeline.answer.tables.meaning import field_of
 from h2o_pipeline.answer.tables.readings import best_result
 from h2o_pipeline.answer.tables.render import cell, method, outcome, words
+from h2o_pipeline.answer.tables.rewriting import field_of
 from h2o_pipeline.answer.tables.run import MOST_ROWS, Result
 from h2o_pipeline.answer.tables.schema import ROW, Table
 from h2o_pipeline.answer.types import Answer, Citation, Coverage, Grid, Sentence

@@ -7,8 +7,8 @@ from sqlglot import exp
 from h2o_pipeline.answer.rag.prompt import Brief
 from h2o_pipeline.answer.request import Request
 from h2o_pipeline.answer.tables.choosing import Named, Scope
-from h2o_pipeline.answer.tables.meaning import ARITHMETIC, field_of
 from h2o_pipeline.answer.tables.render import words
+from h2o_pipeline.answer.tables.rewriting import ARITHMETIC, field_of
 from h2o_pipeline.answer.tables.run import Result
 from h2o_pipeline.answer.tables.schema import ROW
 from h2o_pipeline.answer.tables.sketch import cues_in
@@ -46,7 +46,8 @@ def faults(result: Result, scope: Scope) -> Iterator[str]:
             continue
         said = keys_of(" ".join([field.column.name, field.name, *(each.name for each in given)]))
         if not any(_akin(ours, theirs) for ours in asked for theirs in said):
-            yield f"The question may not have asked for this condition: {words(test, scope)}."
+            whole = test.parent if isinstance(test.parent, exp.Not) else test
+            yield f"The question may not have asked for this condition: {words(whole, scope)}."
         if (
             isinstance(test, exp.EQ)
             and given[0].is_string
@@ -54,10 +55,16 @@ def faults(result: Result, scope: Scope) -> Iterator[str]:
             and test.parent_select is query
         ):
             asked -= keys_of(given[0].name)  # a name stands for one condition
-        if isinstance(test, exp.EQ) and test.parent_select is query and query.selects == [test.this]:
-            yield from [] if test.find_ancestor(exp.Or) else [f"This only repeats the question's {field.column.name}."]
+    if only_repeats(query):
+        yield "This only repeats what the question says."
     for name in (*(each.value for each in left_out(result, scope)), *_unused(result, scope)):
         yield f"The question names {name}, and the computation does not use it."
+
+
+def only_repeats(query: exp.Select) -> bool:
+    """Whether it gives nothing but a column that it has set to a value."""
+    tests = (each for each in query.find_all(exp.EQ) if each.parent_select is query and each.expression.is_string)
+    return any(query.selects == [each.this] and not each.find_ancestor(exp.Or) for each in tests)
 
 
 def sureness_of_look_up(result: Result, scope: Scope, request: Request) -> float:

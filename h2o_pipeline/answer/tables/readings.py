@@ -12,12 +12,12 @@ from sqlglot import exp
 
 from h2o_pipeline.answer.decisions import Strength, strength_of
 from h2o_pipeline.answer.request import Request
-from h2o_pipeline.answer.tables.checking import faults, left_out, sureness_of_look_up
+from h2o_pipeline.answer.tables.checking import faults, left_out, only_repeats, sureness_of_look_up
 from h2o_pipeline.answer.tables.choosing import Scope
 from h2o_pipeline.answer.tables.database import QueryError
-from h2o_pipeline.answer.tables.meaning import as_meant, field_of
 from h2o_pipeline.answer.tables.query import NONE, Attempt, attempts, script_for, unconstrained
 from h2o_pipeline.answer.tables.render import method, outcome
+from h2o_pipeline.answer.tables.rewriting import as_meant, field_of
 from h2o_pipeline.answer.tables.run import Result, run
 from h2o_pipeline.answer.tables.sketch import cues_in, sketches
 from h2o_pipeline.answer.terms import keys_of
@@ -67,13 +67,15 @@ def _sketched(scope: Scope, request: Request, today: date) -> tuple[Result | Non
     except QueryError:
         return None, []
     best, is_a_sheet = found[0], scope.tables[0].frames[0].is_a_sheet and scope.is_mentioned
-    alike = [(each, result) for each, result in zip(found, results, strict=True) if _agree(result, results[0])]
-    is_sure = sum(each.chance for each, _ in alike) >= _SURE_SKETCH and not best.unplaced
+    alike = (each.chance for each, result in zip(found, results, strict=True) if _agree(result, results[0]))
+    is_sure = sum(alike) >= _SURE_SKETCH and not best.unplaced
     if best.refusal > _NO_SKETCH or not (is_sure or is_a_sheet):  # then the text may have the answer
         return None, []
     result = results[0]
-    if result.matched == 1 and result.query.find(exp.Sum):  # the sum of one row is that row
-        result = next((other for _, other in alike if not other.query.find(exp.AggFunc, exp.Order)), result)
+    if result.matched == 1 and isinstance(total := result.query.selects[0], exp.Sum):  # of one row, it is that row
+        result = run(result.query.select(total.this.copy(), append=False), scope)
+    if only_repeats(result.query):
+        return None, []
     doubt = f"These words were guessed at or passed over: {listed(best.unplaced)}." if best.unplaced else _CHECK
     return result, list(dict.fromkeys([*faults(result, scope), *[doubt] * (not is_sure)]))
 

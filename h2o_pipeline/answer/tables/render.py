@@ -8,7 +8,7 @@ from sqlglot import exp
 from h2o_pipeline.answer.figures import SIGNS, figure
 from h2o_pipeline.answer.scoring import count_words
 from h2o_pipeline.answer.tables.choosing import Scope
-from h2o_pipeline.answer.tables.meaning import field_of
+from h2o_pipeline.answer.tables.rewriting import field_of
 from h2o_pipeline.answer.tables.run import Result
 from h2o_pipeline.phrases import counted, listed
 

@@ -6,7 +6,7 @@ from typing import Any
 from sqlglot import exp
 
 from h2o_pipeline.answer.tables.choosing import Scope
-from h2o_pipeline.answer.tables.meaning import field_of, table_of
+from h2o_pipeline.answer.tables.rewriting import field_of, table_of
 from h2o_pipeline.answer.tables.schema import ROW, Table
 
 MOST_ROWS = 1000

@@ -68,6 +68,8 @@ def test_a_true_sentence_gets_the_quote_that_backs_it_in_whatever_words(checked,
         "Visitors climb it barefoot.",
         "Paris is the capital of France.",
         "Run `beacon start --bright`.",
+        "Question: When did Ida Marsh build the lighthouse?",
+        "The user provided the following excerpt on the lighthouse:",
     ],
 )
 def test_a_changed_number_name_or_negation_and_outside_knowledge_are_unsupported(checked, sentence):

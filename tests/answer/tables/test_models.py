@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from h2o_pipeline import Library, ask
-from h2o_pipeline.answer.tables.meaning import as_meant
 from h2o_pipeline.answer.tables.query import attempts, script_for
+from h2o_pipeline.answer.tables.rewriting import as_meant
 from h2o_pipeline.answer.tables.run import run
 from h2o_pipeline.answer.tables.sketch import sketches
 from h2o_pipeline.settings import LibrarySettings
@@ -62,6 +62,7 @@ def test_the_smallest_model_gets_simple_sums_counts_and_look_ups(collection, que
         ("How many sales were in Peru?", "Peru"),
         ("total salary of the Marketing team", "Marketing"),
         ("average commission", "commission"),
+        ("What is Cleo's shoe size?", "shoe"),
     ],
 )
 def test_what_the_table_lacks_is_declined_or_named(collection, question, word):

@@ -77,7 +77,9 @@ def columns(words: Words) -> Iterator[Part]:
             "key": 0.5 * (is_text and column.is_key),
             "sign": 0.5 * (column.unit in tuple(SIGNS)),
         }
-        if column.kind == "date":
+        if column.kind == "date" or (
+            column.kind == "number" and all(each in range(1800, 2100) for each in column.span)
+        ):
             signs |= {f"date {each}": 1 for each in words.cues if each[0] == "@"}
         for role in filter(roles.__getitem__, roles):
             side = "number" if role in ("rank", "measure") else "name"
@@ -112,8 +114,10 @@ def _cells(words: Words) -> Iterator[Part]:
             signs |= {"column": own.max(), "beside": own[max(0, at - 2) : at + 3].max(), "key": field.column.is_key}
             signs |= {"title": words.covers[words.title][at], "spelt": words.written[at].lower() in chosen[0].lower()}
             signs["header"] = max(words.covers[name_of(each)][at] for each in words.fields)
-            for way, sign in (("is", "IN"), ("not", "NOT IN")):
-                test = f"{field.name} {sign} ({', '.join(map(quoted, chosen))})"
+            for way, form in zip(
+                ("is", "not"), ("IN ({})", "NOT IN ({})") if chosen[1:] else ("= {}", "!= {}"), strict=True
+            ):
+                test = f"{field.name} {form.format(', '.join(map(quoted, chosen)))}"
                 yield _test(
                     test, way, _crossed(["cell"], signs), np.maximum(covers, own * (own > 0.5)), field, at, words
                 )

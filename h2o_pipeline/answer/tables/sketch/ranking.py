@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from h2o_pipeline.library.encoders.embedder import Embedder
 
 WEIGHTS = ASSETS / "sketch.json"
-_TELLING = -2.5  # the score that a word left over must lose, to be named, unless it is a name or a number
+_TELLING = -2.5  # the score that a word left over must lose, to be named; less for a name, or in a look-up
 _MOST_FILTERS, _MOST_TESTS = 4000, 150
 _BY_TOTAL = {"figure": "SELECT # {rows}", "each": "SELECT {group}, # {rows} GROUP BY 1 ORDER BY 2 DESC"}
 _BY_TOTAL |= {
@@ -84,12 +84,19 @@ def sketches(scope: Scope, embedder: "Embedder", today: date, most: int = 4) -> 
     costs = _scores(found.costs)
     chances, refusal = found.chances(_scores(each.features for each in found.parts), costs)
     for filter, plan in zip(*np.unravel_index(np.argsort(-chances, axis=None)[:most], chances.shape), strict=True):
+        parts = found.chosen(found.filters[filter] + found.plans[plan])
+        is_look_up = any(
+            each.field and each.field.column.is_key and each.field.column.kind == "text"
+            for each in parts
+            if each.role == "test"
+        )
         words = enumerate(zip(found.words, found.left[0][filter] * found.left[1][plan], costs, strict=False))
         unplaced = tuple(
-            word for at, (word, left, cost) in words if left * cost < (_TELLING if word.islower() or not at else -0.5)
+            word
+            for at, (word, left, cost) in words
+            if left * cost < (_TELLING if (word.islower() or not at) and not is_look_up else -0.5)
         )
-        sql = found.sql(found.chosen(found.filters[filter] + found.plans[plan]))
-        sketched.append(Sketch(sql, float(chances[filter, plan]), refusal, unplaced))
+        sketched.append(Sketch(found.sql(parts), float(chances[filter, plan]), refusal, unplaced))
     return sketched
 
 

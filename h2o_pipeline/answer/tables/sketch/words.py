@@ -11,7 +11,7 @@ import numpy as np
 from dateutil.parser import parse
 
 from h2o_pipeline.answer.tables.choosing import Scope
-from h2o_pipeline.answer.tables.meaning import period
+from h2o_pipeline.answer.tables.rewriting import period
 from h2o_pipeline.answer.tables.schema import Field
 from h2o_pipeline.answer.terms import keys_of
 from h2o_pipeline.resources import read_prompts
@@ -65,13 +65,19 @@ class Words:
         self.title = re.sub(r"\.\w+", "", self.table.title)
         kinds = {cell: "cell" for _, cell in self.cells} | {name_of(each): each.column.kind for each in self.fields}
         kinds[self.title] = "table"
+        # The table's subject is like many of its columns, so it says nothing of which is meant.
+        rest = " ".join(each for each in self.written if not keys_of(each) & keys_of(self.title))
         names = [*kinds, *map(card_of, self.fields)]
-        alike = embedder.passage_vectors(names) @ embedder.passage_vectors([*self.written, *KINDS, scope.question]).T
+        alike = embedder.passage_vectors(names) @ embedder.passage_vectors([*self.written, *KINDS, rest]).T
         usual = np.median(alike)  # embedders differ in how near they put unrelated words
         self.alike = dict(zip(names, ((alike - usual) / (1.001 - usual)).clip(0, 1), strict=True))
         """Of a name, to each word, then to each of the KINDS, and last to the whole question."""
         self.covers = {name: self._cover(name) for name in kinds}
         """How well a name accounts for each word, from 0 to 1."""
+        is_spelt = np.max(list(self.covers.values()), axis=0) == 1  # then it is not also a hint at something else
+        for name, covers in self.covers.items():
+            covers[is_spelt & (covers < 0.7)] = 0
+            self.alike[name][: len(covers)][is_spelt & (covers == 0)] = 0
         self.tags = [
             next((f"<{kinds[name]}>" for name in reversed(kinds) if self.covers[name][at] == 1), None)
             or next((f"#{each}" for each in ("day", "month", "quarter", "near", "number") if found[each]), cue)
@@ -112,7 +118,7 @@ class Words:
                 covers[at] = 1
             elif word.startswith(("un", "in")) and keys_of(word[2:]) & keys_of(name):
                 covers[at] = 0.9
-            elif keys and self.cues[at] == word:
+            elif keys and (self.cues[at] == word or word.endswith("est")):
                 covers[at] = max(
                     0.7 * bool(short and re.match(short, word)), min(0.9, 1.4 * self.alike[name][at] - 0.1)
                 )

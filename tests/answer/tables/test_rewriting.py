@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from h2o_pipeline.answer.tables.meaning import period
+from h2o_pipeline.answer.tables.rewriting import period
 
 
 @pytest.mark.parametrize(
