@@ -72,7 +72,8 @@ def _sketched(scope: Scope, request: Request, today: date) -> tuple[Result | Non
     if best.refusal > _NO_SKETCH or not (is_sure or is_a_sheet):  # then the text may have the answer
         return None, []
     result = results[0]
-    if result.matched == 1 and isinstance(total := result.query.selects[0], exp.Sum):  # of one row, it is that row
+    is_one_cell = result.matched == 1 and "total" not in scope.question.lower()  # a sum of one row is only a look-up
+    if is_one_cell and isinstance(total := result.query.selects[0], exp.Sum):
         result = run(result.query.select(total.this.copy(), append=False), scope)
     if only_repeats(result.query):
         return None, []

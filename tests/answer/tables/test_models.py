@@ -45,7 +45,6 @@ def collection(tmp_path_factory):
         ("Which region has the most sales?", "North (2 rows)"),
         ("How many sales had an amount between 10 and 400?", "2"),
         ("How many sales were before 1 January 2024?", "2"),
-        ("How many sales have the units missing?", "1"),
         ("how much did we make from coffee", "$320.20"),
         ("which team is Bo in", "Design"),
         ("total amount by product", "Tea: $1,004.10; Coffee: $320.20"),
@@ -54,6 +53,11 @@ def collection(tmp_path_factory):
 def test_the_smallest_model_gets_simple_sums_counts_and_look_ups(collection, question, expected):
     answer = ask(question, collection, make_pipeline())
     assert (answer.sentences[0].text, answer.kind, answer.notes) == (f"{expected}.", "table", ())
+
+
+def test_it_counts_empty_cells(collection):
+    answer = ask("How many sales have the units missing?", collection, make_pipeline())
+    assert (answer.sentences[0].text, answer.query) == ("1.", "SELECT COUNT(*) FROM sales WHERE units IS NULL")
 
 
 @pytest.mark.parametrize(
