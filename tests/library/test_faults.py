@@ -83,7 +83,7 @@ def test_a_library_on_a_full_disk_says_so_when_it_is_opened(disk, tiny):
 _HELD_IMPORT = """
 import itertools, pathlib, sys, time
 from h2o_pipeline.cli import main
-from h2o_pipeline.library.embedder import Embedder
+from h2o_pipeline.library.encoders.embedder import Embedder
 
 def held(self, texts, embed=Embedder.passage_vectors, batches=itertools.count(1)):
     if next(batches) == 3:
