@@ -3,6 +3,7 @@ import pytest
 import torch
 from transformers import GPT2Config, LlamaConfig, MambaConfig, MistralConfig
 
+from h2o_pipeline import machine
 from h2o_pipeline.backends import base
 from h2o_pipeline.backends.loading import make_plan
 from h2o_pipeline.compiler.checkpoint import Checkpoint
@@ -91,8 +92,8 @@ def test_a_model_larger_than_memory_is_refused_at_load(backend, tmp_path, monkey
 def test_a_containers_limits_count(tmp_path):
     (tmp_path / "cpu.max").write_text("max 100000\n")
     (tmp_path / "memory.max").write_text("max\n")
-    assert base.usable_memory(tmp_path) > 1 << 30
-    assert base.usable_cores(tmp_path) == base.usable_cores(tmp_path / "none")
+    assert machine.usable_memory(tmp_path) > 1 << 30
+    assert machine.usable_cores(tmp_path) == machine.usable_cores(tmp_path / "none")
     (tmp_path / "cpu.max").write_text("50000 100000\n")
     (tmp_path / "memory.max").write_text("1000000\n")
-    assert (base.usable_cores(tmp_path), base.usable_memory(tmp_path)) == (1, 1_000_000)
+    assert (machine.usable_cores(tmp_path), machine.usable_memory(tmp_path)) == (1, 1_000_000)

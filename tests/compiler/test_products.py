@@ -88,7 +88,10 @@ def test_the_widest_sums_here_are_those_of_the_portable_kernels_for_any_number_o
     widest = next(name for name, cpu in CPUS.items() if runs_here(cpu) and not cpu.sums_in_16_bits)
     x, weight = hard_case(seed, rows)
     result = run_here(widest, precision, x, weight)
-    np.testing.assert_allclose(result, run_here("portable", precision, x, weight), rtol=1e-4, atol=1e-5)
+    # With no fused multiply-add, the portable kernels now and then round one input to the next level.
+    np.testing.assert_allclose(result, run_here("portable", precision, x, weight), atol=1e-3)
+    if widest == "amx":
+        np.testing.assert_array_equal(result, run_here("avx512_vnni", precision, x, weight))
     assert (
         np.abs(result - (x @ weight.T).numpy()) <= MOST_ERROR[precision] * np.outer(x.norm(dim=1), weight.norm(dim=1))
     ).all()

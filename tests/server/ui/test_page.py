@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 from h2o_pipeline import answer
 from h2o_pipeline.errors import ModelError
-from h2o_pipeline.progress import log, step
+from h2o_pipeline.progress import counted, step
 from h2o_pipeline.server.ui.panels.uploads import SAMPLE, SAMPLE_QUESTIONS
 from h2o_pipeline.settings import AnswerSettings
 from tests.documents.highlights import highlight_in
@@ -59,17 +59,16 @@ def tab_to(page, target):
 
 @pytest.mark.long
 def test_a_first_start_shows_its_progress_offers_the_sample_and_its_chat_survives_a_restart(
-    profile, requests, tmp_path, caplog
+    profile, requests, tmp_path
 ):
     script, steps, page = Script(BEES), threading.Semaphore(0), profile.new_page()
-    caplog.set_level("INFO", log.name)
 
     def slowly(settings):
         with step(f"Downloading {SMALL}"):
             steps.acquire(timeout=90)
-        with step("Compiling it"):
-            log.info("Compiling it: 40%")
-            steps.acquire(timeout=90)
+        for part in counted(range(5), "Compiling it"):
+            if part == 2:
+                steps.acquire(timeout=90)
         return script.load(settings)
 
     with started(tmp_path, slowly) as server:
