@@ -40,8 +40,15 @@ def cross_compile(folder, cpu, precision, out):
     return "".join(path.read_text() for path in out.glob("*.s"))
 
 
-@pytest.mark.parametrize("precision", ["int8", pytest.param("int4", marks=pytest.mark.long), "fp16"])
-@pytest.mark.parametrize("variant", CPUS)
+@pytest.mark.parametrize(
+    ("variant", "precision"),
+    [
+        # VNNI and AMX multiply only integers, so at fp16 these variants have the kernels of another.
+        pytest.param(name, each, marks=[pytest.mark.long] * (each == "int4" or (each == "fp16" and cpu.has_vnni)))
+        for name, cpu in CPUS.items()
+        for each in MOST_KL
+    ],
+)
 def test_every_variant_matches_transformers_or_at_least_compiles(tiny, variant, precision, tmp_path):
     folder, expected = tiny
     if runs_here(CPUS[variant]):

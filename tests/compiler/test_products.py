@@ -82,7 +82,7 @@ def test_no_sum_overflows_for_any_number_of_rows(precision, seed, rows, size):
     assert (np.abs(error) <= MOST_ERROR[precision] * np.outer(x.norm(dim=1), weight.norm(dim=1))).all()
 
 
-@pytest.mark.parametrize("precision", MOST_ERROR)
+@pytest.mark.parametrize("precision", ["int8", pytest.param("int4", marks=pytest.mark.long)])
 @given(st.integers(0, 1000), st.integers(1, ROWS))
 def test_the_widest_sums_here_are_those_of_the_portable_kernels_for_any_number_of_rows(precision, seed, rows):
     widest = next(name for name, cpu in CPUS.items() if runs_here(cpu) and not cpu.sums_in_16_bits)

@@ -3,7 +3,7 @@
 from datetime import date
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from h2o_pipeline import Library, ask
@@ -74,6 +74,7 @@ def test_what_the_table_lacks_is_declined_or_named(collection, question, word):
     assert not answer.found or word in " ".join(answer.notes)
 
 
+@settings(max_examples=settings().max_examples // 3)  # each embeds its words
 @given(st.lists(st.sampled_from(ODD_WORDS.split()), max_size=9))
 def test_any_words_give_queries_that_run(collection, words):
     scope = in_play(collection, " ".join(["sales", *words]), ["sales.csv"])[0]
