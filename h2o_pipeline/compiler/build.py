@@ -84,10 +84,10 @@ def _folder_revision(checkpoint: Checkpoint, cache_folder: Path) -> str:
     """A hash of the content, so a bundle fits a copy of the folder too. It is kept until a file changes."""
     files = [checkpoint.folder / "config.json", *sorted(checkpoint.folder.glob("*.py")), *checkpoint.weight_files]
     stats = [(str(path), (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path in files]
-    note = cache_folder / "revisions" / xxhash.xxh3_128_hexdigest(json.dumps(stats).encode())
+    note = cache_folder / "revisions" / fingerprint(json.dumps(stats))
     if note.exists() and len(revision := note.read_text(errors="replace")) == 32:
         return revision
-    revision = xxhash.xxh3_128_hexdigest("".join(map(checksum, files)).encode())
+    revision = fingerprint("".join(map(checksum, files)))
     note.parent.mkdir(parents=True, exist_ok=True)
     note.write_text(revision)
     return revision

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from h2o_pipeline.documents import Block, Chunk, download, without_login
-from h2o_pipeline.documents.language import language_of
+from h2o_pipeline.documents.language import is_english
 from h2o_pipeline.errors import DocumentError, SettingError
 from h2o_pipeline.library import names
 from h2o_pipeline.library.ingest.folders import Folder
@@ -160,7 +160,7 @@ class Collection:
         if k < 1:
             raise SettingError(f"k is {k}. Ask for 1 passage or more.")
         query, context = (" ".join(map(names.printable, text.split())) for text in (query, context))
-        if not keywords_only and language_of(query, ["en"]) not in (None, "en"):
+        if not keywords_only and not is_english(query):
             self._indexer.suit_languages(self.id)
         if not keywords_only:
             query = self.respelt(query)

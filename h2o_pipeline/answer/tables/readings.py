@@ -62,6 +62,8 @@ def best_result(scope: Scope, request: Request) -> tuple[Result | None, list[str
 
 def _sketched(scope: Scope, request: Request, today: date) -> tuple[Result | None, list[str]]:
     found = sketches(scope, request.collection.embedder, today)
+    if found[0].refusal > _NO_SKETCH:
+        return None, []
     try:
         results = [run(as_meant(each.sql, scope, today), scope) for each in found]
     except QueryError:
@@ -69,7 +71,7 @@ def _sketched(scope: Scope, request: Request, today: date) -> tuple[Result | Non
     best, is_a_sheet = found[0], scope.tables[0].frames[0].is_a_sheet and scope.is_mentioned
     alike = (each.chance for each, result in zip(found, results, strict=True) if _agree(result, results[0]))
     is_sure = sum(alike) >= _SURE_SKETCH and not best.unplaced
-    if best.refusal > _NO_SKETCH or not (is_sure or is_a_sheet):  # then the text may have the answer
+    if not (is_sure or is_a_sheet):  # then the text may have the answer
         return None, []
     result = results[0]
     is_one_cell = result.matched == 1 and "total" not in scope.question.lower()  # a sum of one row is only a look-up

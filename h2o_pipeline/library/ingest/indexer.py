@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from h2o_pipeline import documents
 from h2o_pipeline.documents import Chunk, Reading
-from h2o_pipeline.documents.language import language_of
+from h2o_pipeline.documents.language import is_english
 from h2o_pipeline.errors import ModelError
 from h2o_pipeline.library.ingest import tracking
 from h2o_pipeline.library.storage import catalog, codec, vectors
@@ -52,7 +52,7 @@ def needs_many_languages(db: sqlite3.Connection, collection_id: int, arriving: R
 
 def _foreign_share(texts: Sequence[str]) -> float:
     wordy = [text for text in texts if sum(map(str.isalpha, text)) >= max(_LEAST_LETTERS, len(text) / 2)]
-    return sum(language_of(text, ["en"]) not in (None, "en") for text in wordy) / max(1, len(texts))
+    return sum(not is_english(text) for text in wordy) / max(1, len(texts))
 
 
 def chunks_of(reading: Reading, embedder: "Embedder") -> list[Chunk]:

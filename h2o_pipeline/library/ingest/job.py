@@ -179,12 +179,13 @@ class Importer:
         """The id of a new job, which has the library's own copy of the file, unless its content is already here."""
         path, digest = (file.path, file.finish()) if isinstance(file, Incoming) else (file, None)
         check_file(path, source.name, self.limits)
-        try:
-            with self.store.database.read() as db:  # a folder's unchanged files are only read
-                if not digest and catalog.has_documents(db, collection_id, path.stat().st_size):
-                    digest = digest_of(path)
-        except OSError as error:
-            raise unopened(source.name, error) from error
+        if not digest:  # a folder's unchanged files are only read
+            try:
+                with self.store.database.read() as db:
+                    may_be_known = catalog.has_documents(db, collection_id, path.stat().st_size)
+                digest = digest_of(path) if may_be_known else None
+            except OSError as error:
+                raise unopened(source.name, error) from error
         if digest and (known := self._recognise(collection_id, source, digest)):
             return _Known(digest, known)
         try:
