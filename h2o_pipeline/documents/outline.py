@@ -3,16 +3,22 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from textwrap import shorten
 
 from h2o_pipeline.documents.encoding import tidy, tidy_line
 from h2o_pipeline.documents.tables import LONG, Row, parts, row_text, table_block
 from h2o_pipeline.documents.types import Block, Box, Cell, Place, Reading
+
+_NAMED = 3
 
 
 class Outline:
     def __init__(self) -> None:
         self.blocks: list[Block] = []
         self.title = ""
+        self.warnings: list[str] = []  # each a sentence that names the file, and what in it is unread or doubtful
+        self.struck: list[str] = []  # what was left out as struck through
+        self.unread_pages: set[int] = set()  # with pictures that wait for OCR; 1 where there are no pages
         self._place = Place()
         self._open: list[tuple[int, str]] = []
 
@@ -58,7 +64,13 @@ class Outline:
         title = tidy_line(self.title)
         if not title and self.blocks and self.blocks[0].is_heading and self.blocks[0].place.page is None:
             title = self.blocks[0].text
-        return Reading(title, tuple(self.blocks), pages, warnings=tuple(warnings))
+        every = [*warnings, *self.warnings, *self._of_struck()]
+        return Reading(title, tuple(self.blocks), pages, tuple(sorted(self.unread_pages)), tuple(dict.fromkeys(every)))
+
+    def _of_struck(self) -> list[str]:
+        shown = ", ".join(f"“{shorten(tidy_line(text), 40, placeholder='…')}”" for text in self.struck[:_NAMED])
+        more = f", and {len(self.struck) - _NAMED:,} more" if self.struck[_NAMED:] else ""
+        return [f"Struck-out text was left out: {shown}{more}."] if shown else []
 
     def _path(self) -> tuple[str, ...]:
         return tuple(text for _, text in self._open)

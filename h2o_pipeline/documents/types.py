@@ -22,6 +22,7 @@ class Place:
     headings: tuple[str, ...] = ()
     part: str | None = None  # the archive member or attachment that holds it
     boxes: tuple[Box, ...] = ()
+    seconds: tuple[float, float] | None = None  # from and to, in a recording
 
 
 @dataclass(frozen=True)

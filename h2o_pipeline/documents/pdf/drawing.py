@@ -9,7 +9,7 @@ from PIL import Image, ImageChops, ImageDraw
 from pypdfium2 import PdfDocument, PdfPage, raw
 
 from h2o_pipeline.documents.pdf.geometry import turn
-from h2o_pipeline.documents.picture import Picture
+from h2o_pipeline.documents.preview import Picture
 from h2o_pipeline.documents.processes import forbid_core_dumps, take_over_pipes
 from h2o_pipeline.documents.source import MEGABYTE
 from h2o_pipeline.documents.types import Box

@@ -1,7 +1,10 @@
 """Pictures, read by OCR. Each page of a TIFF file is a page; of an animation, only the first frame is read."""
 
+from dataclasses import replace
+
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from h2o_pipeline.documents.outline import Outline
 from h2o_pipeline.documents.pdf.layout import lay_out
 from h2o_pipeline.documents.pdf.ocr import recognise
 from h2o_pipeline.documents.pdf.structure import outline_of
@@ -32,6 +35,15 @@ def read(source: Source) -> Reading:
     if not source.ocr:
         return Reading("", (), count, unread_pages=tuple(range(1, count + 1)))
     return outline_of(pages).reading(count)
+
+
+def add_picture(outline: Outline, source: Source, data: bytes) -> None:
+    """Adds the text of a picture that stands inside a document, at the outline's place."""
+    if not source.ocr:
+        outline.unread_pages.add(1)
+        return
+    for block in read(replace(source, content=data)).blocks:
+        outline.paragraph(block.text)
 
 
 def _as_shown(image: Image.Image) -> Image.Image:

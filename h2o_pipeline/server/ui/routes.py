@@ -10,7 +10,7 @@ from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from h2o_pipeline.answer.export import grid_to_csv, to_markdown
-from h2o_pipeline.documents.picture import DRAWN_FORMATS, Picture, draw
+from h2o_pipeline.documents.preview import DRAWN_FORMATS, Picture, draw
 from h2o_pipeline.errors import SettingError
 from h2o_pipeline.library import Collection, NotFoundError
 from h2o_pipeline.server import uploads

@@ -7,7 +7,7 @@ from pydantic import NonNegativeInt
 
 from h2o_pipeline.documents import Block, Place, Table
 from h2o_pipeline.documents.locating import is_at, locate, marked
-from h2o_pipeline.documents.picture import DRAWN_FORMATS
+from h2o_pipeline.documents.preview import DRAWN_FORMATS
 from h2o_pipeline.library import Collection, NotFoundError, Passage
 from h2o_pipeline.server.ui import preview as excerpt
 from h2o_pipeline.server.ui.screen import Screen

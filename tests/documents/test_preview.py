@@ -1,6 +1,6 @@
 import pytest
 
-from h2o_pipeline.documents.picture import Picture, draw
+from h2o_pipeline.documents.preview import Picture, draw
 from h2o_pipeline.errors import DocumentError
 from tests.documents.highlights import highlight_in
 from tests.documents.making import pdf, picture, saved
