@@ -1,7 +1,7 @@
 """Reads the text in a picture, whichever way up it is, with the models that come in RapidOCR's wheel."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from statistics import median
@@ -23,7 +23,8 @@ _SURE_SCORE = 0.95
 _LINES_TO_TRY = 6
 
 
-def recognise(picture: Image.Image) -> Layer:
+def recognise(picture: Image.Image, warn: Callable[[str], None] = lambda clause: None) -> Layer:
+    """`warn` is given what follows the name of the page or picture in a sentence, without a full stop."""
     pixels = _pixels(picture)
     corners = _find_lines(pixels)
     turns = _turns_to_upright(pixels, corners)
