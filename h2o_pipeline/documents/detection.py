@@ -11,7 +11,15 @@ from h2o_pipeline.documents.types import NoTextError, UnsupportedFormatError, da
 
 _HEAD_BYTES = 65_536
 _IMAGE = re.compile(
-    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II[*+]\0|MM\0[*+]|RIFF....WEBP|BM....\0\0\0\0|....ftypavif|\0\0\0\x0cjP  ",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II[*+]\0|MM\0[*+]|RIFF....WEBP|BM....\0\0\0\0|\0\0\0\x0cjP  "
+    rb"|\0...ftyp(?:avi[fs]|hei[cxms]|hev[cx]|m[is]f1)",
+    re.DOTALL,
+)
+_RECORDING = re.compile(
+    rb"(?:RIFF|RF64)....(?:WAVE|AVI )|FORM....AIF[FC]|OggS\0|fLaC[\0\x80]|caff\0|#!AMR(?:-WB)?\n"
+    rb"|ID3[\2-\4]\0|\xff[\xe2\xe3\xf0-\xf5\xf8-\xfd]"  # a tag, or a frame of MP3 or AAC
+    rb"|\0...(?:ftyp(?!crx)|moov|mdat|wide)|\x1a\x45\xdf\xa3"  # MP4, M4A and MOV; Matroska and WebM
+    rb"|\x30\x26\xb2\x75|\0\0\1\xba",  # Windows Media; MPEG
     re.DOTALL,
 )
 _ZIP_MEDIA_TYPES = {
@@ -21,10 +29,12 @@ _ZIP_MEDIA_TYPES = {
     b"application/vnd.oasis.opendocument.presentation": "odp",
 }
 _ZIP_PARTS = {"word/document": "docx", "ppt/presentation": "pptx", "xl/workbook": "xlsx"}
-_OLE_STREAMS = {"workbook": "xls", "book": "xls", "__properties_version1.0": "msg"}
-_OLE_REFUSALS = {
-    "worddocument": "is in the format of Word 97-2003, which is not read. Save it as DOCX or PDF.",
-    "powerpoint document": "is in the format of PowerPoint 97-2003, which is not read. Save it as PPTX or PDF.",
+_OLE_STREAMS = {
+    "worddocument": "doc",
+    "powerpoint document": "ppt",
+    "workbook": "xls",
+    "book": "xls",
+    "__properties_version1.0": "msg",
 }
 _TEXT_SUFFIXES = {
     "markdown": ".md .markdown .mdown .mdx .qmd .rmd",
@@ -45,6 +55,10 @@ _HTML_PAGE = re.compile(_PROLOGUE + r"<(?:!doctype\s+html|html|head|body)[\s>]",
 _HTML_FRAGMENT = re.compile(_PROLOGUE + r"<(?:div|p|h[1-6]|table|meta|article|ul)[\s>]", re.IGNORECASE | re.DOTALL)
 _MAIL_HEADERS = re.compile(r"(?:From .*\n)?(?:[\w-]+:.*\n(?:[ \t].*\n)*)+\n")
 _MAIL_ONLY_HEADER = re.compile(r"^(?:mime-version|message-id|received|return-path):|^from:.*@", re.I | re.MULTILINE)
+_LITTER = re.compile(
+    r"(?:^|/)(?:(?:__MACOSX|\.DS_Store|(?:eh)?Thumbs\.db|desktop\.ini)(?:/|$)|(?:~\$|\._|\.~lock\.)[^/]*$)",
+    re.IGNORECASE,
+)
 
 
 def detect_format(source: Source) -> str:
@@ -57,6 +71,8 @@ def detect_format(source: Source) -> str:
         return _ole_format(source)
     if _IMAGE.match(head):
         return "image"
+    if _RECORDING.match(head):
+        return "recording"
     if _is_pdf(head, source.suffix):
         return "pdf"
     if head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{\\rtf"):
@@ -69,6 +85,11 @@ def detect_format(source: Source) -> str:
     if found is None:
         raise _unsupported(source)
     return found
+
+
+def is_litter(name: str) -> bool:
+    """Whether a path, relative to its folder or archive, is something that a system or an office program left there."""
+    return bool(_LITTER.search(name.replace("\\", "/")))
 
 
 def _unsupported(source: Source) -> UnsupportedFormatError:
@@ -103,10 +124,9 @@ def _ole_format(source: Source) -> str:
         streams = {path[0].lower() for path in storage.listdir()}
     if "encryptedpackage" in streams:
         raise office_password(source.name)
-    for name in streams & _OLE_REFUSALS.keys():
-        raise UnsupportedFormatError(f"{source.name} {_OLE_REFUSALS[name]}")
-    for name in streams & _OLE_STREAMS.keys():
-        return _OLE_STREAMS[name]
+    for name, found in _OLE_STREAMS.items():
+        if name in streams:
+            return found
     raise _unsupported(source)
 
 

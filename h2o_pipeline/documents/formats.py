@@ -13,6 +13,9 @@ from h2o_pipeline.errors import DocumentError, H2OError, first_line
 READERS = {
     "pdf": "pdf",
     "image": "image",
+    "recording": "recording",
+    "doc": "legacy_office",
+    "ppt": "legacy_office",
     "docx": "docx",
     "pptx": "pptx",
     "odt": "opendocument",
