@@ -17,9 +17,9 @@ _IMAGE = re.compile(
 )
 _RECORDING = re.compile(
     rb"(?:RIFF|RF64)....(?:WAVE|AVI )|FORM....AIF[FC]|OggS\0|fLaC[\0\x80]|caff\0|#!AMR(?:-WB)?\n"
-    rb"|ID3[\2-\4]\0|\xff[\xe2\xe3\xf0-\xf5\xf8-\xfd]"  # a tag, or a frame of MP3 or AAC
+    rb"|ID3[\x02-\x04]\0|\xff[\xe2\xe3\xf0-\xf5\xf8-\xfd]"  # a tag, or a frame of MP3 or AAC
     rb"|\0...(?:ftyp(?!crx)|moov|mdat|wide)|\x1a\x45\xdf\xa3"  # MP4, M4A and MOV; Matroska and WebM
-    rb"|\x30\x26\xb2\x75|\0\0\1\xba",  # Windows Media; MPEG
+    rb"|\x30\x26\xb2\x75|\0\0\x01\xba",  # Windows Media; MPEG
     re.DOTALL,
 )
 _ZIP_MEDIA_TYPES = {
