@@ -4,6 +4,7 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import PurePosixPath
 
+from h2o_pipeline.documents.decryption import decrypted
 from h2o_pipeline.documents.detection import detect_format
 from h2o_pipeline.documents.encoding import tidy_line
 from h2o_pipeline.documents.source import Source
@@ -40,10 +41,11 @@ READERS = {
 """Each format's module in `readers/`, which is imported when a file needs it."""
 
 
-def read_source(source: Source) -> Reading:
+def read_source(source: Source, known_format: str = "") -> Reading:
     """Reads in this process. Every failure is an `H2OError`."""
     try:
-        found = detect_format(source)
+        source = decrypted(source)
+        found = known_format or detect_format(source)
         if source.only_pages is not None and found != "pdf":
             raise DocumentError(f"{source.name} is no PDF, so its pages cannot be read singly. Read the whole file.")
         reading: Reading = import_module(f"h2o_pipeline.documents.readers.{READERS[found]}").read(source)
