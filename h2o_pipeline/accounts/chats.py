@@ -3,15 +3,14 @@
 import json
 import secrets
 import sqlite3
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from h2o_pipeline.accounts import permissions
 from h2o_pipeline.accounts.types import Chat, Person, Turn, moment
 from h2o_pipeline.errors import SettingError
 from h2o_pipeline.library import NotFoundError, names
-from h2o_pipeline.library.storage import catalog
-from h2o_pipeline.library.storage.home import Store, note_erasure
+from h2o_pipeline.library.storage import catalog, chats
+from h2o_pipeline.library.storage.home import Store
 from h2o_pipeline.phrases import one_line
 
 _LONGEST_TITLE = 120
@@ -27,21 +26,13 @@ class Chats:
         with self._database.write() as db:
             permissions.require_present(db, self._person)
             self._require_room(db, ROW_BYTES)
-            values = (
-                chat_id,
-                self._person.id,
-                _title(title),
-                names.printable(collection)[:_LONGEST_TITLE],
-                time.time(),
-            )
-            db.execute("INSERT INTO chats VALUES (?, ?, ?, ?, ?)", values)
+            chats.create(db, chat_id, self._person.id, _title(title), names.printable(collection)[:_LONGEST_TITLE])
         return chat_id
 
     def load(self, chat_id: str) -> list[Turn]:
         with self._database.read() as db:
             self._require_own(db, chat_id)
-            rows = db.execute("SELECT question, reply FROM turns WHERE chat_id = ? ORDER BY id", (chat_id,))
-            return [Turn(question, json.loads(reply or "null")) for question, reply in rows]
+            return [Turn(row["question"], json.loads(row["reply"] or "null")) for row in chats.turns(db, chat_id)]
 
     def append(
         self, chat_id: str, turn: Turn, quotes: Mapping[str, Iterable[str]] | None = None, at: int | None = None
@@ -56,45 +47,34 @@ class Chats:
         with self._database.write() as db:
             self._require_own(db, chat_id)
             if at is not None:
-                later = "SELECT id FROM turns WHERE chat_id = ? ORDER BY id LIMIT -1 OFFSET ?"
-                if db.execute(f"DELETE FROM turns WHERE id IN ({later})", (chat_id, at)).rowcount:
-                    note_erasure(db)  # left for the next one: rewriting the database would hold up the answer
+                chats.cut(db, chat_id, at)
             quoted = self._quoted(db, quotes or {})
             reply = None if quoted is None or turn.reply is None else json.dumps(turn.reply)
             self._require_room(db, len(question.encode()) + len(reply or ""))
-            insert = "INSERT INTO turns (chat_id, question, reply) VALUES (?, ?, ?)"
-            turn_id = db.execute(insert, (chat_id, question, reply)).lastrowid
-            db.executemany("INSERT INTO quotes VALUES (?, ?, ?)", [(turn_id, *one) for one in quoted or ()])
-            db.execute("UPDATE chats SET updated = ? WHERE id = ?", (time.time(), chat_id))
+            chats.add_turn(db, chat_id, question, reply, quoted or ())
 
     def rename(self, chat_id: str, title: str) -> None:
         with self._database.write() as db:
             self._require_own(db, chat_id)
-            db.execute("UPDATE chats SET title = ? WHERE id = ?", (_title(title), chat_id))
+            chats.rename(db, chat_id, _title(title))
 
     def delete(self, chat_id: str) -> None:
         with self._database.write() as db:
             self._require_own(db, chat_id)
-            db.execute("DELETE FROM chats WHERE id = ?", (chat_id,))
-            note_erasure(db)
+            chats.delete(db, chat_id)
         if self._person.role != "visitor":  # theirs are erased together, as each erasure rewrites the database
             self._store.erase()
 
     def list(self) -> Sequence[Chat]:
         """The latest first."""
         with self._database.read() as db:
-            rows = db.execute(
-                "SELECT *, (SELECT count(*) FROM turns WHERE chat_id = c.id) AS turns FROM chats c "
-                "WHERE person_id = ? ORDER BY updated DESC",
-                (self._person.id,),
-            )
+            rows = chats.listed(db, self._person.id)
             return [
                 Chat(row["id"], row["title"], row["collection"], moment(row["updated"]), row["turns"]) for row in rows
             ]
 
     def _require_own(self, db: sqlite3.Connection, chat_id: str) -> None:
-        query = "SELECT 1 FROM chats WHERE id = ? AND person_id = ?"
-        if not db.execute(query, (names.printable(str(chat_id)), self._person.id)).fetchone():
+        if not chats.belongs_to(db, names.printable(str(chat_id)), self._person.id):
             raise NotFoundError("You have no such chat. It may have been deleted; start a new one.")
 
     def _quoted(self, db: sqlite3.Connection, quotes: Mapping[str, Iterable[str]]) -> set[tuple[int, str]] | None:

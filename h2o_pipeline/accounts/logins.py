@@ -3,7 +3,6 @@
 import hashlib
 import hmac
 import secrets
-import sqlite3
 import threading
 import time
 import unicodedata
@@ -12,6 +11,7 @@ from datetime import timedelta
 from h2o_pipeline.accounts.types import ApiKey, Person, as_person, moment
 from h2o_pipeline.errors import SettingError
 from h2o_pipeline.library import NotFoundError, names
+from h2o_pipeline.library.storage import people
 from h2o_pipeline.library.storage.database import Database
 
 SHORTEST, LONGEST = 8, 1024
@@ -55,35 +55,22 @@ class Logins:
         token, now = secrets.token_urlsafe(32), time.time()
         expires = person.expires.timestamp() if person.expires else now + LOGIN_LIFE.total_seconds()
         with self._database.write() as db:
-            db.execute("DELETE FROM logins WHERE expires <= ?", (now,))
-            insert = "INSERT INTO logins SELECT ?, id, ?, ? FROM people WHERE id = ?"
-            db.execute(insert, (digest(token), expires, invitation, person.id))
+            people.add_login(db, digest(token), person.id, expires, invitation)
         return token
 
     def person(self, token: str, invitation: str | None = None) -> Person | None:
         with self._database.read() as db:
-            row = db.execute(
-                "SELECT p.* FROM logins l JOIN people p ON p.id = l.person_id "
-                "WHERE digest = ? AND l.expires > ? AND (invitation IS NULL OR invitation = ?)",
-                (digest(token), time.time(), invitation),
-            ).fetchone()
+            row = people.by_login(db, digest(token), invitation)
         return as_person(row) if row else None
 
     def end(self, token: str) -> None:
         with self._database.write() as db:
-            _end(db, "digest", digest(token))
+            people.end_logins(db, digest=digest(token))
 
     def withdraw(self, invitation: str) -> None:
         """Ends every login that came by it."""
         with self._database.write() as db:
-            _end(db, "invitation", invitation)
-
-
-def _end(db: sqlite3.Connection, column: str, value: str) -> None:
-    """A visitor has no way back to their space, so it expires now."""
-    leaving = f"SELECT person_id FROM logins WHERE {column} = ?"
-    db.execute(f"UPDATE people SET expires = 1 WHERE role = 'visitor' AND id IN ({leaving})", (value,))
-    db.execute(f"DELETE FROM logins WHERE {column} = ?", (value,))
+            people.end_logins(db, invitation=invitation)
 
 
 class Keys:
@@ -95,8 +82,7 @@ class Keys:
         key_id = f"h2o-{secrets.token_hex(4)}"
         key = f"{key_id}-{secrets.token_urlsafe(32)}"
         with self._database.write() as db:
-            values = (key_id, digest(key), person.id, names.printable(label), time.time())
-            db.execute("INSERT INTO api_keys VALUES (?, ?, ?, ?, ?)", values)
+            people.add_key(db, key_id, digest(key), person.id, names.printable(label))
         return key
 
     @staticmethod
@@ -105,23 +91,17 @@ class Keys:
 
     def person(self, key: str) -> Person | None:
         with self._database.read() as db:
-            query = "SELECT p.* FROM api_keys k JOIN people p ON p.id = k.person_id WHERE digest = ?"
-            row = db.execute(query, (digest(key),)).fetchone()
+            row = people.by_key(db, digest(key))
         return as_person(row) if row else None
 
     def revoke(self, key_or_id: str) -> str:
         """Returns the key's id."""
         with self._database.write() as db:
-            delete = "DELETE FROM api_keys WHERE id = ? OR digest = ? RETURNING id"
-            for row in db.execute(delete, (names.printable(key_or_id), digest(key_or_id))).fetchall():
-                return str(row["id"])
+            if key_id := people.delete_key(db, names.printable(key_or_id), digest(key_or_id)):
+                return key_id
         raise NotFoundError("There is no such key. See their ids with `h2o-pipeline keys`.")
 
     def list(self, person: Person | None = None) -> list[ApiKey]:
         with self._database.read() as db:
-            rows = db.execute(
-                "SELECT k.*, name FROM api_keys k JOIN people p ON p.id = k.person_id "
-                "WHERE :id IS NULL OR p.id = :id ORDER BY created",
-                {"id": person and person.id},
-            )
+            rows = people.keys(db, person.id if person else None)
             return [ApiKey(row["id"], row["name"] or "", row["label"], moment(row["created"])) for row in rows]

@@ -5,24 +5,19 @@ import sqlite3
 from h2o_pipeline.accounts.types import CollectionView, Person
 from h2o_pipeline.errors import AccessError
 from h2o_pipeline.library import NotFoundError, names
-from h2o_pipeline.library.storage import ownership
+from h2o_pipeline.library.storage import ownership, people
 
 
 def require_present(db: sqlite3.Connection, person: Person) -> None:
     """A request can outlast its person."""
-    if not db.execute("SELECT 1 FROM people WHERE id = ?", (person.id,)).fetchone():
+    if not people.by_id(db, person.id):
         raise AccessError("Your visit or your account has ended. Open the page again.")
 
 
 def views(db: sqlite3.Connection, person: Person) -> list[CollectionView]:
     """Shared ones first."""
     require_present(db, person)
-    rows = db.execute(
-        "SELECT *, (SELECT count(*) FROM documents WHERE collection_id = c.id) AS documents FROM collections c "
-        "WHERE CASE WHEN private THEN coalesce(person_id, :owner) = :id ELSE open_to_visitors OR :resident END "
-        "ORDER BY private DESC, id",
-        {"owner": ownership.OWNER_ID, "id": person.id, "resident": person.role in ("owner", "member")},
-    )
+    rows = ownership.seen_by(db, person.id, has_account=person.role in ("owner", "member"))
     seen: dict[str, CollectionView] = {}
     for row in rows:
         name = ownership.plain_name(row)

@@ -9,10 +9,10 @@ from h2o_pipeline.accounts import logins
 from h2o_pipeline.accounts.logins import Keys, Logins
 from h2o_pipeline.accounts.session import UserSession
 from h2o_pipeline.accounts.types import Person, as_person
-from h2o_pipeline.accounts.visitors import Throttle, Visitors, in_words, new_person_id
+from h2o_pipeline.accounts.visitors import Throttle, Visitors, in_words
 from h2o_pipeline.errors import AccessError, LibraryError, RateLimitError, SettingError
 from h2o_pipeline.library import Library, NotFoundError, names
-from h2o_pipeline.library.storage import ownership
+from h2o_pipeline.library.storage import ownership, people
 from h2o_pipeline.library.storage.home import note_erasure
 from h2o_pipeline.library.storage.ownership import OWNER_ID
 from h2o_pipeline.settings import DEFAULT_COLLECTION, VisitorSettings
@@ -42,13 +42,14 @@ class Accounts:
     def owner(self) -> Person:
         """There is one before any account is. The first account is theirs, with the chats and MyData so far."""
         with self._database.read() as db:
-            return as_person(db.execute("SELECT * FROM people WHERE id = ?", (OWNER_ID,)).fetchone())
+            row = people.by_id(db, OWNER_ID)
+        assert row
+        return as_person(row)
 
     def people(self) -> list[Person]:
         """Those who have an account, the owner first."""
         with self._database.read() as db:
-            rows = db.execute("SELECT * FROM people WHERE password NOT NULL ORDER BY role != 'owner', name")
-            return list(map(as_person, rows))
+            return list(map(as_person, people.with_accounts(db)))
 
     def person(self, name: str) -> Person:
         with self._database.read() as db:
@@ -62,24 +63,18 @@ class Accounts:
 
     def add(self, name: str, password: str) -> Person:
         self.require_free(name)
-        values = {"name": _folded(name), "password": logins.hashed(password), "id": new_person_id()}
+        stored = logins.hashed(password)
         with self._database.write() as db:
             if _find(db, name):
                 raise _taken(name)
-            first = f"UPDATE people SET name = :name, password = :password WHERE id = {OWNER_ID} AND password IS NULL"
-            if db.execute(first, values).rowcount:
-                db.execute("DELETE FROM logins WHERE person_id = ?", (OWNER_ID,))  # those of the owner's link
-            else:
-                db.execute("INSERT INTO people VALUES (:id, :name, 'member', :password, NULL)", values)
+            people.add_account(db, _folded(name), stored)
             return as_person(_existing(db, name))
 
     def set_password(self, name: str, password: str) -> None:
         """It ends their logins. Their keys stay."""
         stored = logins.hashed(password)
         with self._database.write() as db:
-            person_id = _existing(db, name)["id"]
-            db.execute("UPDATE people SET password = ? WHERE id = ?", (stored, person_id))
-            db.execute("DELETE FROM logins WHERE person_id = ?", (person_id,))
+            people.set_password(db, _existing(db, name)["id"], stored)
 
     def remove(self, name: str) -> None:
         """Erases a member's private collections and chats. The owner goes last, and loses only the login and keys."""
@@ -87,12 +82,10 @@ class Accounts:
             person = as_person(_existing(db, name))
             if person.role != "owner":
                 ownership.delete_person(db, person.id)
-            elif db.execute("SELECT 1 FROM people WHERE role = 'member'").fetchone():
+            elif people.with_accounts(db)[1:]:
                 raise LibraryError(f"{person.name} is the owner. Remove the other accounts first.")
             else:
-                db.execute("UPDATE people SET name = NULL, password = NULL WHERE id = ?", (OWNER_ID,))
-                for table in ("logins", "api_keys"):
-                    db.execute(f"DELETE FROM {table} WHERE person_id = ?", (OWNER_ID,))
+                people.close_owners_account(db)
             note_erasure(db)
         self._library.store.erase()
 
@@ -121,8 +114,7 @@ def _folded(name: str) -> str:
 
 
 def _find(db: sqlite3.Connection, name: str) -> sqlite3.Row | None:
-    row: sqlite3.Row | None = db.execute("SELECT * FROM people WHERE name = ?", (_folded(name),)).fetchone()
-    return row
+    return people.by_name(db, _folded(name))
 
 
 def _existing(db: sqlite3.Connection, name: str) -> sqlite3.Row:

@@ -3,7 +3,6 @@
 Anyone can drop a cookie and come back as a new visitor, so each limit has a twin for all visitors together.
 """
 
-import secrets
 import sqlite3
 import threading
 import time
@@ -15,8 +14,7 @@ from h2o_pipeline.accounts.chats import ROW_BYTES
 from h2o_pipeline.accounts.types import Person, Space, as_person
 from h2o_pipeline.errors import AccessError, RateLimitError
 from h2o_pipeline.library import Library
-from h2o_pipeline.library.storage import ownership
-from h2o_pipeline.library.storage.schema import UNFINISHED
+from h2o_pipeline.library.storage import jobs, ownership, people
 from h2o_pipeline.settings import VisitorSettings
 
 _MB = 1_000_000
@@ -26,8 +24,6 @@ _UPLOADS_A_MINUTE = 60
 _PICTURES_A_MINUTE = (30, 90)  # for one visitor, and for all
 _TABS_A_MINUTE = (20, 120)
 _MOST_VISITORS = 1_000
-_THEIRS = "SELECT id FROM people WHERE role = 'visitor' AND (:person IS NULL OR id = :person)"
-_THEIR_COLLECTIONS = f"SELECT id FROM collections WHERE person_id IN ({_THEIRS})"
 
 
 class Throttle:
@@ -64,19 +60,9 @@ def in_words(seconds: float) -> str:
     return f"{seconds / 60:.0f} minutes" if seconds > 90 else f"{max(seconds, 2):.0f} seconds"
 
 
-def new_person_id() -> int:
-    """Random, so that nothing left of a person who has gone can pass to a later one."""
-    return ownership.OWNER_ID + 1 + secrets.randbits(52)
-
-
 def _make_way(db: sqlite3.Connection) -> None:
     """The earliest visitor who has saved nothing goes, so that crawlers cannot keep people out."""
-    idle = db.execute(
-        "SELECT id FROM people p WHERE role = 'visitor' AND NOT EXISTS (SELECT 1 FROM chats WHERE person_id = p.id) "
-        "AND NOT EXISTS (SELECT 1 FROM collections c JOIN documents d ON d.collection_id = c.id "
-        "WHERE person_id = p.id) ORDER BY expires"
-    ).fetchone()
-    if idle is None:
+    if (idle := people.idlest_visitor(db)) is None:
         raise RateLimitError("This page has as many visitors as it can take. Try again later.", 600)
     ownership.delete_person(db, idle["id"])
 
@@ -91,11 +77,9 @@ class Visitors:
     def arrive(self) -> Person:
         self._take({"arrivals": _ARRIVALS_A_MINUTE}, "Many visitors are arriving at once.")
         with self._database.write() as db:
-            if db.execute("SELECT count(*) FROM people WHERE role = 'visitor'").fetchone()[0] >= _MOST_VISITORS:
+            if people.count_visitors(db) >= _MOST_VISITORS:
                 _make_way(db)
-            values = (new_person_id(), time.time() + self.settings.visitor_hours * 3600)
-            insert = "INSERT INTO people (id, role, expires) VALUES (?, 'visitor', ?) RETURNING *"
-            return as_person(db.execute(insert, values).fetchall()[0])
+            return as_person(people.add_visitor(db, time.time() + self.settings.visitor_hours * 3600))
 
     def before_asking(self, person: Person) -> None:
         self._take_for(person, "ask", "questions", self.settings.visitor_rate, self.settings.all_visitors_rate)
@@ -138,30 +122,25 @@ class Visitors:
 
     def expire(self, erase: bool = False) -> None:
         """Erases the visitors whose time is up. With `erase`, what others deleted leaves the disk in any case."""
-        query = "SELECT id FROM people WHERE expires <= ?"
         with self._database.read() as db:
-            due = db.execute(query, (time.time(),)).fetchone()
+            due = people.expired(db)
         if due:
             with self._database.write() as db:
-                for row in db.execute(query, (time.time(),)).fetchall():
-                    ownership.delete_person(db, row["id"])
+                for person_id in people.expired(db):
+                    ownership.delete_person(db, person_id)
         if due or erase:
             self._store.erase()
 
     def stop_overflows(self) -> None:
         """A small file can unpack to much text, which is known only once it is read. Such an import is undone."""
         with self._database.read() as db:
-            running = db.execute(
-                "SELECT j.id, person_id FROM jobs j JOIN collections c ON c.id = j.collection_id "
-                f"WHERE state = 'running' AND person_id IN ({_THEIRS})",
-                {"person": None},
-            ).fetchall()
+            running = people.visitors_imports(db)
             over = [job for job, person in running if self._used(db, person) > self.settings.visitor_mb * _MB]
         for job_id in over:
             if self._library.imports.cancel(job_id):
                 cause = f"Its text does not fit in your {self.settings.visitor_mb:,} MB. Add a smaller file."
                 with self._database.write() as db:
-                    db.execute("UPDATE jobs SET state = 'failed', error = ? WHERE id = ?", (cause, job_id))
+                    jobs.blame(db, job_id, cause)
 
     def _take_for(self, person: Person, verb: str, things: str, each: int, together: int) -> None:
         limits = {(things, person.id): each, things: together}
@@ -172,21 +151,8 @@ class Visitors:
             raise RateLimitError(f"{reason} Try again in {in_words(wait)}.", wait)
 
     def _used(self, db: sqlite3.Connection, person_id: int | None) -> int:
-        """A document counts as its file or as its text, whichever is larger."""
-        who = {"person": person_id}
-        text = "SELECT coalesce(sum(length(CAST(text AS BLOB))), 0) FROM passages WHERE document_id = d.id"
-        turns = "SELECT total(length(CAST(question || coalesce(reply, '') AS BLOB))) FROM turns WHERE chat_id = c.id"
-        stored = db.execute(
-            f"SELECT (SELECT total(max(size, ({text}))) FROM documents d WHERE collection_id IN ({_THEIR_COLLECTIONS}))"
-            f" + (SELECT total({ROW_BYTES} + ({turns})) FROM chats c WHERE person_id IN ({_THEIRS}))",
-            who,
-        ).fetchone()[0]
-        waiting = db.execute(
-            f"SELECT digest FROM jobs j WHERE {UNFINISHED} AND collection_id IN ({_THEIR_COLLECTIONS}) "
-            "AND NOT EXISTS (SELECT 1 FROM documents WHERE job_id = j.id)",
-            who,
-        )
-        return int(stored) + sum(self._size_of(digest) for (digest,) in waiting)
+        stored, waiting = people.visitors_bytes(db, person_id, ROW_BYTES)
+        return stored + sum(map(self._size_of, waiting))
 
     def _size_of(self, digest: str) -> int:
         try:

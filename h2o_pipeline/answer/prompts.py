@@ -7,6 +7,7 @@ from functools import cache
 
 from babel.dates import get_month_names
 
+from h2o_pipeline.documents.language import number_words
 from h2o_pipeline.library import DocumentInfo
 from h2o_pipeline.phrases import one_line
 from h2o_pipeline.resources import read_prompts
@@ -51,5 +52,7 @@ def _part(name: str) -> str:
         return "|".join(
             [*sorted(names - {"May"}, key=lambda each: (-len(each), each)), WORDING["parts"]["other_month"]]
         )
+    if name == "spelt_number":
+        return "|".join(sorted({each for language in _LANGUAGES for each in number_words(language)}, reverse=True))
     part: str | list[str] = WORDING["parts"][name]
     return part if isinstance(part, str) else "|".join(part)

@@ -13,7 +13,7 @@ from h2o_pipeline.answer.rag import evidence
 from h2o_pipeline.answer.rag.answering import Events, look_up
 from h2o_pipeline.answer.rag.follow_ups import Asked, resolve
 from h2o_pipeline.answer.request import Clock, Request, checked
-from h2o_pipeline.answer.tables import answer_from_tables, tables_in_play
+from h2o_pipeline.answer.tables import compute, tables_in_play
 from h2o_pipeline.answer.types import Answer, Event, Evidence, Question
 from h2o_pipeline.generation.text_model import Message, TextModel
 from h2o_pipeline.library import Collection, Passage
@@ -74,7 +74,7 @@ def _from_tables_or_text(request: Request, asked: Asked, hits: Sequence[Passage]
         return
     text = [each for each in hits if not scope.is_data(each)]
     is_first = is_counted or scope.holds(hits[0]) or scope.is_data(hits[0])
-    computed = answer_from_tables(scope, request, asked.notes) if is_first else None
+    computed = compute(scope, request, asked.notes) if is_first else None
     if text and not (computed and computed.found):
         with closing(look_up(replace(request, is_data=scope.is_data), asked, text, intent)) as events:
             for event in events:
@@ -85,7 +85,7 @@ def _from_tables_or_text(request: Request, asked: Asked, hits: Sequence[Passage]
         if not computed and not scope.is_mentioned:
             yield event
             return
-    computed = computed or answer_from_tables(scope, request, asked.notes)
+    computed = computed or compute(scope, request, asked.notes)
     yield computed if computed.found or not text or scope.is_data(hits[0]) else event
 
 

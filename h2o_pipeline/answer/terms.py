@@ -6,14 +6,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from text_to_num import alpha2digit
-
 from h2o_pipeline.answer.prompts import TASKS
-from h2o_pipeline.documents.language import CJK, stem
+from h2o_pipeline.documents.language import CJK, STOP_WORDS, number_words, plain_forms, stem
 
-_WORDS = TASKS["words"]
 _TOKEN = re.compile(rf"\d+(?:[.,]\d+)*|[{CJK}]|[^\W\d_{CJK}]+")
-_FILLER = frozenset(_WORDS["filler"].split())
+_FILLER = STOP_WORDS.union(TASKS["words"]["framing"].split())
 _ROOT = 5  # letters: enough to tell most words apart, and few enough to join "inventor" and "invention"
 
 
@@ -27,7 +24,7 @@ class Term:
 
 @lru_cache(maxsize=4096)
 def terms_of(text: str) -> tuple[Term, ...]:
-    text = re.sub(r"n['’]t\b|(?<=\d)(st|nd|rd|th)\b", "", unicodedata.normalize("NFKC", text))
+    text = re.sub(r"n['’]t\b|(?<=\d)(st|nd|rd|th)\b", "", plain_forms(text))
     terms, end = [], 0
     for token in _TOKEN.finditer(text):
         opens, end = not end or bool(re.search(r"[.!?:]\W*\s|[\n\"“]", text[end : token.start()])), token.end()
@@ -49,11 +46,10 @@ def _term(token: str, opens: bool) -> Term:
     return Term(whole[:_ROOT], "name" if token[0].isupper() and not opens else "word", whole, token)
 
 
-@lru_cache(maxsize=50_000)
 def _small_number(word: str) -> str | None:
     """Of "two" or "second". A "million" stays a word, as it is only a part of a number."""
-    found = re.fullmatch(r"(\d\d?)\D*", alpha2digit(word, "en", 0))
-    return found[1] if found else None
+    number = number_words("en").get(word, number_words("en", ordinal=True).get(word))
+    return None if number is None else str(number)
 
 
 def _plain_number(written: str) -> str:

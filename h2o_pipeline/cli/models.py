@@ -7,7 +7,7 @@ from pathlib import Path
 
 from h2o_pipeline.cli.arguments import Command, report
 from h2o_pipeline.errors import SettingError
-from h2o_pipeline.generation.starting import load_pipeline
+from h2o_pipeline.generation import load_pipeline
 from h2o_pipeline.progress import log
 from h2o_pipeline.settings import AnswerSettings, Settings
 

@@ -1,6 +1,6 @@
 """The library in `H2O_HOME`. Any number of threads and processes may have it open.
 
-It checks no rights: whoever has the files is the owner. A server goes through `accounts.Desk`.
+It checks no rights: whoever has the files is the owner. A server goes through `accounts.UserSession`.
 """
 
 import sqlite3

@@ -77,7 +77,7 @@ def serving(
         app = api_application(Services(library, settings, models), page.routes) if models else application(page.routes)
         _mount(page, app)
         url = stack.enter_context(running(app, gate, listener))
-        stack.callback(page.blocks._queue.close)
+        stack.callback(page.blocks.close, verbose=False)
         yield Served(url, gate, app)
 
 

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Self
 
 from h2o_pipeline import answer
 from h2o_pipeline.errors import EngineError, H2OError, ModelError, StoppedError, first_line
+from h2o_pipeline.generation import load_pipeline
 from h2o_pipeline.generation.presets import preset_of
 from h2o_pipeline.generation.prompting.prompter import Prompter
-from h2o_pipeline.generation.starting import load_pipeline
 from h2o_pipeline.labels import Taxonomy
 from h2o_pipeline.library import Library
 from h2o_pipeline.progress import log, reporting_to, step

@@ -54,6 +54,11 @@ def file_name(given: str | None) -> str:
     return (given or "").strip("/")[-LONGEST_NAME:] or "Upload"
 
 
+def name_in(request: Request) -> str:
+    """Of a file that is the request's whole body."""
+    return file_name(request.query_params.get("name"))
+
+
 async def _at_most(most: int, name: str, pieces: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
     """A file is measured as it arrives, so that one that is too large is never stored whole."""
     size = 0

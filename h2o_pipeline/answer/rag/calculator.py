@@ -20,7 +20,6 @@ import numpy as np
 from dateutil.relativedelta import relativedelta
 
 from h2o_pipeline.answer.decisions import chance_of, either, replied
-from h2o_pipeline.answer.figures import figure
 from h2o_pipeline.answer.rag.cells import Cell, cells_in
 from h2o_pipeline.answer.rag.citations import Quotes, quotes_in
 from h2o_pipeline.answer.rag.prompt import Brief
@@ -30,7 +29,7 @@ from h2o_pipeline.answer.types import Sentence
 from h2o_pipeline.documents.language import is_english
 from h2o_pipeline.errors import OptionError
 from h2o_pipeline.generation.text_model import Message
-from h2o_pipeline.phrases import one_line
+from h2o_pipeline.phrases import figure, one_line
 from h2o_pipeline.resources import read_prompts
 
 _SIGNS: dict[type, tuple[str, int, Callable[[Any, Any], Any]]] = {

@@ -13,6 +13,7 @@ from h2o_pipeline.answer.summaries.extraction import extraction, kinds_called
 from h2o_pipeline.answer.summaries.sections import Scope
 from h2o_pipeline.answer.summaries.summary import summary
 from h2o_pipeline.answer.types import Answer, Event, Evidence, Kind
+from h2o_pipeline.documents.language import number_words
 from h2o_pipeline.library import DocumentInfo
 from h2o_pipeline.phrases import one_line
 
@@ -168,7 +169,7 @@ def _length(manner: re.Match[str]) -> int:
     count, unit = (manner["count"] or "").lower(), (manner["unit"] or "").lower()
     if not count or unit.startswith("paragraph"):
         return 0
-    number = int(count) if count.isdecimal() else (_REQUESTS["counts"].index(count) + 1 if len(count) > 2 else 1)
+    number = int(count) if count.isdecimal() else number_words("en").get(count, 1)
     return min(max(1, number // _WORDS_A_SENTENCE if unit == "words" else number), _MOST_SENTENCES)
 
 

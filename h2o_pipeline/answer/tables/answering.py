@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from h2o_pipeline.answer.rag import evidence
 from h2o_pipeline.answer.request import Request
 from h2o_pipeline.answer.scoring import MOST_WORDS, count_words
-from h2o_pipeline.answer.tables.choosing import Scope
-from h2o_pipeline.answer.tables.readings import best_result
+from h2o_pipeline.answer.tables.candidates import best_result
+from h2o_pipeline.answer.tables.choosing import Scope, tables_in_play
 from h2o_pipeline.answer.tables.render import cell, method, outcome, words
 from h2o_pipeline.answer.tables.rewriting import field_of
 from h2o_pipeline.answer.tables.run import MOST_ROWS, Result
@@ -21,7 +22,14 @@ _MOST_CITED = 5
 _MOST_COLUMNS_NAMED = 12
 
 
-def answer_from_tables(scope: Scope, request: Request, notes: Sequence[str] = ()) -> Answer:
+def answer_from_tables(request: Request) -> Answer | None:
+    """Searches and computes in one call. None for a question that the tables do not answer."""
+    query = request.question.text
+    scope = tables_in_play(query, evidence.search(query, request), request, True)
+    return answer if scope and (answer := compute(scope, request)).found else None
+
+
+def compute(scope: Scope, request: Request, notes: Sequence[str] = ()) -> Answer:
     """`found` is false if the tables cannot say."""
     result, warnings = best_result(scope, request)
     if not result:

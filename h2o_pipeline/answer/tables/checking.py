@@ -7,11 +7,11 @@ from sqlglot import exp
 from h2o_pipeline.answer.rag.prompt import Brief
 from h2o_pipeline.answer.request import Request
 from h2o_pipeline.answer.tables.choosing import Named, Scope
+from h2o_pipeline.answer.tables.ranker import cues_in
 from h2o_pipeline.answer.tables.render import words
 from h2o_pipeline.answer.tables.rewriting import ARITHMETIC, field_of
 from h2o_pipeline.answer.tables.run import Result
 from h2o_pipeline.answer.tables.schema import ROW
-from h2o_pipeline.answer.tables.sketch import cues_in
 from h2o_pipeline.answer.terms import keys_of
 from h2o_pipeline.library import Passage
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 from datetime import date, datetime
 from typing import Literal
 
-from h2o_pipeline.answer.figures import SIGNS
 from h2o_pipeline.documents.tables import cell_text, typed_column
 from h2o_pipeline.documents.types import Cell
+from h2o_pipeline.phrases import SIGNS
 
 Kind = Literal["number", "date", "text"]
 Value = float | str | None  # a date is ISO text

@@ -5,12 +5,11 @@ from typing import Any
 
 from sqlglot import exp
 
-from h2o_pipeline.answer.figures import SIGNS, figure
 from h2o_pipeline.answer.scoring import count_words
 from h2o_pipeline.answer.tables.choosing import Scope
 from h2o_pipeline.answer.tables.rewriting import field_of
 from h2o_pipeline.answer.tables.run import Result
-from h2o_pipeline.phrases import counted, listed
+from h2o_pipeline.phrases import SIGNS, counted, figure, listed
 
 _ALWAYS_NAMED = 3
 _WORDS: dict[type[exp.Expr] | str, str] = {

@@ -122,7 +122,7 @@ def connect(url: str) -> Any:
     # Without the last two, variables meant for another program would count.
     settings = chromadb.Settings(anonymized_telemetry=False, chroma_server_host=None, chroma_server_http_port=None)
     client: Any = chromadb.HttpClient(url, headers=headers, settings=settings)
-    client._server._session.timeout = _TIMEOUT_SECONDS
+    client._server._session.timeout = _TIMEOUT_SECONDS  # it has no setting for this
     return client
 
 

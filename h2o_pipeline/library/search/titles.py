@@ -8,8 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from h2o_pipeline.documents.language import stem
-from h2o_pipeline.library.storage.keywords import QUESTION_WORDS
+from h2o_pipeline.documents.language import STOP_WORDS, stem
 
 _PART = re.compile(r"\d+|[^\W\d_]+")
 _MOST_DOCUMENTS = 8  # words that fit more names than this single nothing out
@@ -63,7 +62,7 @@ def _index(documents: Names) -> dict[str, list[str]]:
     for document, title in documents:
         bare = document.removesuffix(PurePosixPath(document).suffix)
         parts = _PART.findall(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare)) + _PART.findall(title)
-        for word in {_plain(part) for part in parts if not QUESTION_WORDS.fullmatch(part.casefold())}:
+        for word in {_plain(part) for part in parts if part.casefold() not in STOP_WORDS}:
             index[word].append(document)
     return dict(index)
 

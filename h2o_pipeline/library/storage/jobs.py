@@ -127,6 +127,11 @@ def abandon(db: sqlite3.Connection, job_id: str, state: JobState, error: str | N
     return True
 
 
+def blame(db: sqlite3.Connection, job_id: str, cause: str) -> None:
+    """Turns a job that was cancelled into one that failed."""
+    db.execute("UPDATE jobs SET state = 'failed', error = ? WHERE id = ?", (cause, job_id))
+
+
 def forget(db: sqlite3.Connection, document: sqlite3.Row) -> None:
     """Deletes every job that names a document, so that none keeps its name or brings it back."""
     related = db.execute(

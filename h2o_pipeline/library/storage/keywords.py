@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from h2o_pipeline.documents.language import stem
+from h2o_pipeline.documents.language import STOP_WORDS, plain_forms, stem
 from h2o_pipeline.library import names
 from h2o_pipeline.library.storage import codec
 from h2o_pipeline.library.storage.database import IN_LIST, as_list
@@ -21,10 +21,6 @@ from h2o_pipeline.library.types import Passage
 # Thai and Lao, Myanmar, Khmer, kana, Han and Hangul.
 _UNSPACED = re.compile(
     "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f])"
-)
-QUESTION_WORDS = re.compile(
-    "a|about|an|and|are|as|at|be|by|can|did|do|does|for|from|had|has|have|how|i|in|is|it|its|many|me|much|my|of|on|or"
-    "|s|that|the|their|there|this|to|was|were|what|when|where|which|who|whom|whose|why|with"
 )
 _MOST_TERMS = 64
 _LEAST_STEM = 4
@@ -124,7 +120,7 @@ def _table(collection_id: int) -> str:
 
 
 def _fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
+    return plain_forms(text).casefold()
 
 
 def _normal(text: str) -> str:
@@ -145,7 +141,7 @@ def _terms(query: str, language: str | None = None) -> tuple[list[str], list[str
             words += parts
             if re.search(r"\d\w*[-/.:]\w|[^\W\d][-/]?\d|\d{5}|\w[_@]\w|\w\w\.\w\w", token):
                 identifiers.append(" ".join(parts))
-    telling = [word for word in words if not QUESTION_WORDS.fullmatch(word)]
+    telling = [word for word in words if word not in STOP_WORDS]
     phrases = _quoted(telling or words)
     if language not in (None, "en"):
         stems = {f'"{word}"': stem(word, language) for word in words if word.isalpha()}
@@ -156,7 +152,7 @@ def _terms(query: str, language: str | None = None) -> tuple[list[str], list[str
 def _neighbours(query: str) -> list[str]:
     """Words that stand together in the query, as in "cash flow", count again where they do in the text."""
     tokens = re.findall(r"\w+|\S", _fold(query))
-    telling = [each.isalpha() and not QUESTION_WORDS.fullmatch(each) and not _UNSPACED.search(each) for each in tokens]
+    telling = [each.isalpha() and each not in STOP_WORDS and not _UNSPACED.search(each) for each in tokens]
     return [" ".join(pair) for pair, both in zip(pairwise(tokens), pairwise(telling), strict=True) if all(both)]
 
 

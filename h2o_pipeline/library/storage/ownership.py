@@ -26,6 +26,16 @@ def keeper_of(row: sqlite3.Row) -> int:
     return int(row["person_id"] or OWNER_ID)
 
 
+def seen_by(db: sqlite3.Connection, person_id: int, has_account: bool) -> list[sqlite3.Row]:
+    """Private ones first, each with its number of `documents`."""
+    return db.execute(
+        "SELECT *, (SELECT count(*) FROM documents WHERE collection_id = c.id) AS documents FROM collections c "
+        "WHERE CASE WHEN private THEN coalesce(person_id, ?) = ? ELSE open_to_visitors OR ? END "
+        "ORDER BY private DESC, id",
+        (OWNER_ID, person_id, has_account),
+    ).fetchall()
+
+
 def create(db: sqlite3.Connection, name: str, person_id: int = OWNER_ID, private: bool = False) -> int:
     collection_id = catalog.create_collection(db, secrets.token_hex(16))
     if person_id != OWNER_ID and name != DEFAULT_COLLECTION:

@@ -1,4 +1,4 @@
-"""The library as tools of the Model ApiRunner Protocol. They only read, and see what the owner sees on the page."""
+"""The library as tools of the Model Context Protocol. They only read, and see what the owner sees on the page."""
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager

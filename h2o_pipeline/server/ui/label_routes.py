@@ -25,7 +25,7 @@ from h2o_pipeline.server.runner import Runner
 from h2o_pipeline.server.ui.session import Services
 from h2o_pipeline.server.ui.taxonomy_upload import TaxonomyLoad
 from h2o_pipeline.server.ui.templates import render
-from h2o_pipeline.server.uploads import body_of, file_name, received
+from h2o_pipeline.server.uploads import body_of, name_in, received
 
 _KINDS = {"advert": "job description", "cv": "user profile"}
 
@@ -56,7 +56,7 @@ def label_routes(services: Services, load: TaxonomyLoad) -> list[Route]:
     async def taxonomy(request: Request) -> Response:
         if not user_of(request).may_use_server_paths:
             raise AccessError("Only the owner can load a taxonomy.")
-        name = re.sub(r"[^\w.-]+", "-", _name(request)).strip(".-")[-60:] or "labels.csv"
+        name = re.sub(r"[^\w.-]+", "-", name_in(request)).strip(".-")[-60:] or "labels.csv"
         async with _received(request, services) as file:
             await run_in_threadpool(load.start, file, name)
         return JSONResponse({})
@@ -64,7 +64,7 @@ def label_routes(services: Services, load: TaxonomyLoad) -> list[Route]:
     async def read(request: Request) -> Response:
         await run_in_threadpool(user_of(request).before_asking)
         async with _received(request, services) as file:
-            text, warnings = await run_in_threadpool(text_of, file, services.settings.limits, _name(request))
+            text, warnings = await run_in_threadpool(text_of, file, services.settings.limits, name_in(request))
         labelling.check_length(text)
         return JSONResponse({"text": text, "warnings": warnings})
 
@@ -112,10 +112,6 @@ def _list(form: _Form, user: UserSession, services: Services) -> dict[str, str]:
     user.before_asking()
     with (runner := Runner(services.models, user)).queued():
         return {"listed": "\n".join(list_skills(getattr(form, form.side).text, runner.model, _KINDS[form.side]))}
-
-
-def _name(request: Request) -> str:
-    return file_name(request.query_params.get("name"))
 
 
 @asynccontextmanager

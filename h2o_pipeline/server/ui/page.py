@@ -1,5 +1,6 @@
 """One screen: documents on the left, the chat in the middle, and the source on the right. No font is fetched."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -106,11 +107,12 @@ class Page:
 def build_page(library: Library, settings: Settings, models: Models) -> Iterator[Page]:
     """Folders are watched while it is open, and running answers are stopped and saved as it closes."""
     services, visits = Services(library, settings, models, Watcher(library)), Visits()
+    # After each event Gradio would run pandas over its timings, for no reader.
+    os.environ["GRADIO_ANALYTICS_CACHE_FREQUENCY"] = str(sys.maxsize)
     with gr.Blocks(title="h2o-pipeline", analytics_enabled=False, fill_width=True) as blocks:
         _lay_out(blocks, Screen(services, visits))
-    # Gradio's empty queue would wake a thousand times a second, on a core that the model needs.
+    # Gradio's empty queue would wake a thousand times a second, on a core that the model needs. It has no setting.
     blocks._queue.sleep_when_free = blocks._queue.progress_update_sleep_when_free = _IDLE_SECONDS
-    blocks._queue.ANAYLTICS_CACHE_FREQUENCY = sys.maxsize  # sic; after each event it would run pandas, for no reader
     services.watcher.resume()
     load = TaxonomyLoad(models.taxonomy, library.home / "taxonomies")
     try:

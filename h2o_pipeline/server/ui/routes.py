@@ -24,7 +24,7 @@ _PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 def routes(services: Services) -> list[Route]:
     async def upload(request: Request) -> Response:
-        user, name = user_of(request), uploads.file_name(request.query_params.get("name"))
+        user, name = user_of(request), uploads.name_in(request)
         collection = await run_in_threadpool(name_of, user, _number(request, "collection"))
         return JSONResponse(
             {"job": await uploads.upload(services.library, user, collection, name, uploads.body_of(request))}

@@ -170,8 +170,8 @@ class Screen:
 
 
 def _named(event: gr.EventData, actions: dict[str, Action]) -> tuple[Action, list[Any]]:
-    match event._data:
-        case {"call": [str(name), *values]} if name in actions:
+    match getattr(event, "call", None):
+        case [str(name), *values] if name in actions:
             return actions[name], values
     raise gr.Error("The page sent something that cannot be used. Reload it.", print_exception=False)
 

@@ -5,7 +5,7 @@ import pytest
 
 from h2o_pipeline.answer import Question
 from h2o_pipeline.answer.request import Request
-from h2o_pipeline.answer.tables import answer_from_tables, tables_in_play
+from h2o_pipeline.answer.tables import compute, tables_in_play
 from h2o_pipeline.errors import OptionError
 from tests.library.helpers import make_tiny_embedder, open_library, write
 
@@ -68,4 +68,4 @@ def in_play(collection, question, documents=None, model=None):
 
 def answer_to(collection, question, *queries, documents=None):
     """The answer when the model writes these queries."""
-    return answer_from_tables(*in_play(collection, question, documents, Engine(*queries)))
+    return compute(*in_play(collection, question, documents, Engine(*queries)))

@@ -7,12 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from h2o_pipeline import Library, ask
+from h2o_pipeline.answer import Question
+from h2o_pipeline.answer.request import Request
+from h2o_pipeline.answer.tables import answer_from_tables
 from h2o_pipeline.answer.tables.query import attempts, script_for
+from h2o_pipeline.answer.tables.ranker import sketches
 from h2o_pipeline.answer.tables.rewriting import as_meant
 from h2o_pipeline.answer.tables.run import run
-from h2o_pipeline.answer.tables.sketch import sketches
 from h2o_pipeline.settings import LibrarySettings
-from tests.answer.tables.conftest import in_play
+from tests.answer.tables.conftest import Engine, in_play
 from tests.answer.tables.test_answering import SALES, STAFF
 from tests.generation.scripting import make_pipeline
 
@@ -89,3 +92,11 @@ def test_whatever_a_model_writes_under_the_grammar_runs(collection):
     queries = [each for each in written if each.endswith(";")]
     assert queries and len(set(written)) == len(written) > 1
     assert all(run(as_meant(each, scope, date.today()), scope).outputs for each in queries)
+
+
+def test_one_call_searches_and_computes(collection):
+    def answer(question, query):
+        return answer_from_tables(Request(Question(question), collection, Engine(query)))
+
+    assert answer("How many sales are there?", "SELECT COUNT(*) FROM sales;").found
+    assert answer("Who wrote Hamlet?", "-- No") is None

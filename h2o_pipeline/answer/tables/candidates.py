@@ -16,10 +16,10 @@ from h2o_pipeline.answer.tables.checking import faults, left_out, only_repeats, 
 from h2o_pipeline.answer.tables.choosing import Scope
 from h2o_pipeline.answer.tables.database import QueryError
 from h2o_pipeline.answer.tables.query import NONE, Attempt, attempts, script_for, unconstrained
+from h2o_pipeline.answer.tables.ranker import cues_in, sketches
 from h2o_pipeline.answer.tables.render import method, outcome
 from h2o_pipeline.answer.tables.rewriting import as_meant, field_of
 from h2o_pipeline.answer.tables.run import Result, run
-from h2o_pipeline.answer.tables.sketch import cues_in, sketches
 from h2o_pipeline.answer.terms import keys_of
 from h2o_pipeline.errors import OptionError
 from h2o_pipeline.phrases import listed

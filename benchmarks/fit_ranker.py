@@ -1,6 +1,6 @@
-"""Fits the weights of `answer/tables/sketch.py` to the development questions, and writes them to `assets/sketch.json`.
+"""Fits the weights of `answer/tables/ranker/` to the development questions, and writes them to `assets/ranker.json`.
 
-    python benchmarks/fit_sketch.py [--libraries DIR] [--folds N]
+    python benchmarks/fit_ranker.py [--libraries DIR] [--folds N]
 
 A candidate is right if its filter keeps the rows that the reference's does, and its result is the reference's. Where
 none is, refusing is right. With `--folds`, nothing is written: each table's questions are scored by weights that were
@@ -28,8 +28,8 @@ from h2o_pipeline.answer.request import Request
 from h2o_pipeline.answer.scoring import Share
 from h2o_pipeline.answer.tables import tables_in_play
 from h2o_pipeline.answer.tables.choosing import Scope
-from h2o_pipeline.answer.tables.sketch.parts import Features
-from h2o_pipeline.answer.tables.sketch.ranking import WEIGHTS, Candidates, candidates
+from h2o_pipeline.answer.tables.ranker.parts import Features
+from h2o_pipeline.answer.tables.ranker.ranking import WEIGHTS, Candidates, candidates
 from h2o_pipeline.progress import counted, show_progress
 
 sys.path.insert(0, str(Path(__file__).with_name("sets")))

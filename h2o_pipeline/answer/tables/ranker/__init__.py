@@ -3,7 +3,7 @@
 question -> words -> parts of queries, with their features -> ranking
 """
 
-from h2o_pipeline.answer.tables.sketch.ranking import sketches
-from h2o_pipeline.answer.tables.sketch.words import cues_in
+from h2o_pipeline.answer.tables.ranker.ranking import sketches
+from h2o_pipeline.answer.tables.ranker.words import cues_in
 
 __all__ = ["cues_in", "sketches"]

@@ -1,7 +1,7 @@
 """Scores every plan (a shape and its columns) with every filter (up to three conditions), by a log-linear model.
 
 A query scores the weights of its parts' features, and loses by the words that none of them accounts for.
-`benchmarks/fit_sketch.py` fits the weights.
+`benchmarks/fit_ranker.py` fits the weights.
 """
 
 import json
@@ -16,14 +16,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from h2o_pipeline.answer.tables.choosing import Scope
-from h2o_pipeline.answer.tables.sketch.parts import Features, Part, columns, conditions, left_over, shape
-from h2o_pipeline.answer.tables.sketch.words import Words
+from h2o_pipeline.answer.tables.ranker.parts import Features, Part, columns, conditions, left_over, shape
+from h2o_pipeline.answer.tables.ranker.words import Words
 from h2o_pipeline.resources import ASSETS
 
 if TYPE_CHECKING:
     from h2o_pipeline.library.encoders.embedder import Embedder
 
-WEIGHTS = ASSETS / "sketch.json"
+WEIGHTS = ASSETS / "ranker.json"
 _TELLING = -2.5  # the score that a word left over must lose, to be named; less for a name, or in a look-up
 _MOST_FILTERS, _MOST_TESTS = 4000, 150
 _BY_TOTAL = {"figure": "SELECT # {rows}", "each": "SELECT {group}, # {rows} GROUP BY 1 ORDER BY 2 DESC"}

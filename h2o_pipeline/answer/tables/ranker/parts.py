@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from h2o_pipeline.answer.figures import SIGNS
+from h2o_pipeline.answer.tables.ranker.words import KINDS, MOST_CELLS, Words, card_of, name_of
 from h2o_pipeline.answer.tables.schema import Field, quoted
-from h2o_pipeline.answer.tables.sketch.words import KINDS, MOST_CELLS, Words, card_of, name_of
 from h2o_pipeline.answer.terms import keys_of
+from h2o_pipeline.phrases import SIGNS
 
 Features = dict[str, float]
 
