@@ -42,6 +42,7 @@ _TEXT_SUFFIXES = {
     "csv": ".csv .tsv .tab .psv",
     "html": ".html .htm .xhtml",
     "eml": ".eml .mht .mhtml",
+    "mbox": ".mbox .mbx",
     "json": ".json .jsonl .ndjson",
     "xml": ".xml",
     "text": ".py .js .jsx .ts .tsx .c .h .cpp .hpp .cs .java .kt .go .rs .rb .php .swift .sh .sql .r .css .vue "
@@ -52,9 +53,14 @@ _BINARY_SUFFIXES = {".pdf", ".docx", ".pptx", ".xlsx", ".odt", ".ods", ".epub", 
 _SHORTEST_MISNAMED = 200
 _PROLOGUE = r"\s*(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)*+"
 _HTML_PAGE = re.compile(_PROLOGUE + r"<(?:!doctype\s+html|html|head|body)[\s>]", re.IGNORECASE | re.DOTALL)
-_HTML_FRAGMENT = re.compile(_PROLOGUE + r"<(?:div|p|h[1-6]|table|meta|article|ul)[\s>]", re.IGNORECASE | re.DOTALL)
+_HTML_FRAGMENT = re.compile(
+    _PROLOGUE + r"<(?:div|p|h[1-6]|table|meta|article|main|ul|ol|font)[\s>]", re.IGNORECASE | re.DOTALL
+)
 _MAIL_HEADERS = re.compile(r"(?:From .*\n)?(?:[\w-]+:.*\n(?:[ \t].*\n)*)+\n")
 _MAIL_ONLY_HEADER = re.compile(r"^(?:mime-version|message-id|received|return-path):|^from:.*@", re.I | re.MULTILINE)
+_MAILBOX = re.compile(r"From .*\n(?:[\w-]+:.*\n(?:[ \t].*\n)*){2}")
+_SAVED_PAGE_HEADER = re.compile(r"^(?:content-type:\s*multipart/related|(?:snapshot-)?content-location:)", re.I | re.M)
+_SENT_HEADER = re.compile(r"^(?:to|received):|^from:(?:.|\n[ \t])*@", re.IGNORECASE | re.MULTILINE)
 _LITTER = re.compile(
     r"(?:^|/)(?:(?:__MACOSX|\.DS_Store|(?:eh)?Thumbs\.db|desktop\.ini)(?:/|$)|(?:~\$|\._|\.~lock\.)[^/]*$)",
     re.IGNORECASE,
@@ -77,7 +83,7 @@ def detect_format(source: Source) -> str:
         return "pdf"
     if head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{\\rtf"):
         return "rtf"
-    binary = is_binary(head)
+    binary = is_binary(head) and not _MAILBOX.match(head.decode("latin-1"))  # an attachment may be sent as it is
     found = None if binary else _text_format(decode(head), source)
     # A few words under such a name are what a failed download or a Git LFS pointer leaves, and not the document.
     if source.suffix in _BINARY_SUFFIXES and (binary or (found == "text" and len(head) < _SHORTEST_MISNAMED)):
@@ -138,10 +144,10 @@ def _text_format(head: str, source: Source) -> str:
         return "html"
     if head.lstrip().startswith(("{", "[")) and (found := _json_format(decode(source.read()))):
         return found
+    if hinted in (None, "eml") and (found := _mail_format(head.lstrip())):
+        return found
     if hinted:
         return hinted
-    if (headers := _MAIL_HEADERS.match(head)) and _MAIL_ONLY_HEADER.search(headers[0]):
-        return "eml"
     if _HTML_FRAGMENT.match(head):
         return "html"
     if head.lstrip().startswith("<?xml") or re.match(r"\s*<([\w:.-]+)[^<>]*>\s*<.*</", head, re.DOTALL):
@@ -151,6 +157,15 @@ def _text_format(head: str, source: Source) -> str:
     from h2o_pipeline.documents.readers.delimited import looks_delimited
 
     return "csv" if looks_delimited(head) else "text"
+
+
+def _mail_format(head: str) -> str | None:
+    headers = found[0] if (found := _MAIL_HEADERS.match(head)) else ""
+    if _MAILBOX.match(head) and _MAIL_ONLY_HEADER.search(head):
+        return "mbox"
+    if _SAVED_PAGE_HEADER.search(headers) and not _SENT_HEADER.search(headers):
+        return "mhtml"
+    return "eml" if _MAIL_ONLY_HEADER.search(headers) else None
 
 
 def _json_format(text: str) -> str | None:

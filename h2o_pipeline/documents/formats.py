@@ -35,6 +35,8 @@ READERS = {
     "xml": "xml",
     "notebook": "notebook",
     "eml": "eml",
+    "mbox": "mbox",
+    "mhtml": "mhtml",
     "msg": "msg",
     "zip": "archive",
 }

@@ -7,6 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from h2o_pipeline.documents import UnsupportedFormatError, read_document
+from h2o_pipeline.documents.detection import detect_format
+from h2o_pipeline.documents.source import Source
 from h2o_pipeline.errors import DocumentError
 from h2o_pipeline.settings import Limits
 from tests.documents.making import pdf, saved, text_of, zipped
@@ -42,6 +44,23 @@ def test_the_content_decides_the_format(read, kind, name):
 
 
 @pytest.mark.parametrize(
+    ("head", "kind"),
+    [
+        (b"\0\0\0\x18ftypheic", "image"),
+        (b"\0\0\0\x18ftypM4A ", "recording"),
+        (b"RIFF\0\0\0\0WAVE", "recording"),
+        (b"ID3\4\0", "recording"),
+        (b"\xff\xfb\x90\0", "recording"),
+        (b"OggS\0", "recording"),
+        (b"\x1a\x45\xdf\xa3", "recording"),
+        ("A note.".encode("utf-16"), "text"),
+    ],
+)
+def test_pictures_and_recordings_are_known_by_their_first_bytes(head, kind):
+    assert detect_format(Source(head, "no-suffix")) == kind
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "Files start with %PDF-1.4, as a rule.",
@@ -49,6 +68,9 @@ def test_the_content_decides_the_format(read, kind, name):
         "[1] A citation",
         "Subject: lunch\n\nAt noon.",
         "BM is a band.",
+        "ID3 tags name a song.",
+        "The wide road.",
+        "From Monday on\nOpen: nine\nShut: five",
         "x",
     ],
 )

@@ -1,8 +1,11 @@
 """EPUB books: the chapters in reading order."""
 
+from functools import partial
+
 from h2o_pipeline.documents.outline import Outline
-from h2o_pipeline.documents.readers.html import add_html, decode_markup, parse_html
+from h2o_pipeline.documents.readers.html import decode_markup
 from h2o_pipeline.documents.readers.package import Package, open_package, resolve
+from h2o_pipeline.documents.readers.web.writer import add_html
 from h2o_pipeline.documents.source import Source
 from h2o_pipeline.documents.types import Reading
 from h2o_pipeline.errors import DocumentError
@@ -23,11 +26,16 @@ def read(source: Source) -> Reading:
             raise DocumentError(f"{source.name} is protected by DRM. Add a copy that is not.")
         for done, chapter in enumerate(dict.fromkeys(chapters), 1):
             if chapter in package:
-                add_html(outline, parse_html(decode_markup(package.read(chapter))))
+                add_html(outline, source, decode_markup(package.read(chapter)), partial(_load, package, chapter))
             else:
                 warnings.append(f"The chapter {chapter!r} of {source.name} is missing.")
             source.progress(done, len(set(chapters)))
     return outline.reading(warnings=warnings)
+
+
+def _load(package: Package, chapter: str, address: str) -> bytes | None:
+    part = resolve(chapter, address)
+    return package.read(part) if part in package else None
 
 
 def _encrypted_parts(package: Package) -> set[str]:

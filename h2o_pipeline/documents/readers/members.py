@@ -23,7 +23,7 @@ def with_members(reading: Reading, members: Sequence[Member], source: Source) ->
         raise UnpackingLimitError(f"{source.name} lies inside {most} other files, and holds more", "max_archive_depth")
     source.count_unpacked(len(members), sum(member.size for member in members))
     blocks, warnings = list(reading.blocks), list(reading.warnings)
-    unread: set[int] = set()
+    unread = set(reading.unread_pages)
     refusals: list[DocumentError] = []
     for done, member in enumerate(members):
         try:
@@ -34,7 +34,7 @@ def with_members(reading: Reading, members: Sequence[Member], source: Source) ->
             refusals.append(error)
             warnings.append(str(error))
         else:
-            blocks += (_inside(block, _label(member)) for block in inner.blocks)
+            blocks += (inside(block, _label(member)) for block in inner.blocks)
             warnings += inner.warnings
             unread.update(inner.unread_pages)
         source.progress(done + 1, len(members))
@@ -56,6 +56,6 @@ def _read_member(member: Member, source: Source, progress: Callable[[int, int], 
     return read_source(replace(inner, content=member.load()))
 
 
-def _inside(block: Block, label: str) -> Block:
+def inside(block: Block, label: str) -> Block:
     part = f"{label}/{block.place.part}" if block.place.part else label
     return replace(block, place=replace(block.place, part=part))

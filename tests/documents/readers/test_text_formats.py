@@ -107,7 +107,7 @@ def test_a_page_of_nothing_but_links_is_still_read(read):
 def test_spanning_cells_keep_a_web_table_in_line(read):
     rows = "<tr><th>Port<th>Day<th>Ships<tr><td rowspan=2>Hull<td>Mon<td>3<tr><td>Tue<td>4<tr><td colspan=2>All<td>7"
     (table,) = tables_of(read("a.html", f"<table>{rows}</table>"))
-    assert table.rows == (("Hull", "Mon", 3), ("Hull", "Tue", 4), ("All", None, 7))
+    assert table.rows == (("Hull", "Mon", 3), ("Hull", "Tue", 4), ("All", "All", 7))
 
 
 def test_a_declared_charset_is_believed_unless_the_bytes_are_utf8(read):
