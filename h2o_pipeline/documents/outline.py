@@ -52,7 +52,7 @@ class Outline:
 
     def table(self, rows: Sequence[Row], has_header: bool | None = None, decimal_comma: bool = False) -> None:
         """Where the format does not say whether the first row is a header, its cells decide."""
-        rows = [row for row in rows if row.filled]
+        rows = [row for row in rows if row.width]
         if len(rows) == 1:
             self.paragraph(row_text(rows[0].filled), (rows[0].box,) if rows[0].box else ())
         elif len(rows) > LONG:

@@ -5,7 +5,8 @@ import pickle
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
+from functools import cached_property
 from itertools import islice, zip_longest
 from typing import Any
 
@@ -41,9 +42,30 @@ _TELLING = [
 ]
 
 
-def cell_text(cell: Cell) -> str:
+@dataclass(frozen=True, slots=True)
+class Shown:
+    """A value that a format shows in its own way: 12.5% for 0.125."""
+
+    text: str
+    value: Cell
+
+
+@dataclass(frozen=True, slots=True)
+class Covered(Shown):
+    """A further column of a merged cell. It is written out, but makes no row wider and no column filled."""
+
+
+Entry = Cell | Shown
+
+
+def cell_text(cell: Entry) -> str:
     if isinstance(cell, str):
         return tidy_line(cell)
+    if isinstance(cell, Shown):
+        return cell.text
+    if isinstance(cell, timedelta):
+        minutes, seconds = divmod(abs(cell.total_seconds()), 60)
+        return "-" * (cell.days < 0) + f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
     if isinstance(cell, float):
         return f"{cell:.15g}"
     if isinstance(cell, datetime) and cell.time() == time():
@@ -51,14 +73,18 @@ def cell_text(cell: Cell) -> str:
     return "" if cell is None else str(cell)
 
 
-def is_value(cell: Cell) -> bool:
+def value_of(cell: Entry) -> Cell:
+    return cell.value if isinstance(cell, Shown) else cell
+
+
+def is_value(cell: Entry) -> bool:
     """Whether it is a number or a date, as opposed to words."""
     if not isinstance(cell, str):
-        return cell is not None
+        return is_filled(cell)
     return bool(_ANY_VALUE.fullmatch(_narrow(cell.strip())))
 
 
-def typed_column(cells: Sequence[Cell], decimal_comma: bool) -> list[Cell]:
+def typed_column(cells: Sequence[Entry], decimal_comma: bool) -> list[Cell]:
     """`decimal_comma` decides on 1,234 and 1.234 where no other cell of the column does."""
     texts = {cell for cell in cells if isinstance(cell, str)}
     comma = writes_decimal_comma(texts)
@@ -69,6 +95,8 @@ def typed_column(cells: Sequence[Cell], decimal_comma: bool) -> list[Cell]:
         for text in texts
         if text
     }
+    if any(map(_is_code, cells)):
+        cells = [Shown(cell.text, cell.text) if type(cell) is Shown else cell for cell in cells]  # 10001 under 02139
     return [values.get(cell) if isinstance(cell, str) else _plain(cell) for cell in cells]
 
 
@@ -91,8 +119,14 @@ def _writes_day_first(texts: set[str]) -> bool | None:
     return True if not day_first and all(found[2] == "." for found in dates) else None
 
 
-def _plain(cell: Cell) -> Cell:
+def _is_code(cell: Entry) -> bool:
+    return type(cell) is Shown and isinstance(cell.value, str) and not cell.text.startswith(("#", "="))
+
+
+def _plain(cell: Entry) -> Cell:
     """Spreadsheets keep whole numbers as floats."""
+    if isinstance(cell, Shown):
+        cell = cell.text if "|" in cell.text else cell.value
     if isinstance(cell, float) and not math.isfinite(cell):
         return None
     return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 10**_EXACT_DIGITS else cell
@@ -146,25 +180,39 @@ def _date(text: str, day_first: bool | None) -> date | None:
 @dataclass(frozen=True)
 class Row:
     number: int
-    cells: Sequence[Cell]
+    cells: Sequence[Entry]
     box: Box | None = None
+    is_bold: bool = False
 
     @property
-    def filled(self) -> list[Cell]:
+    def filled(self) -> list[Entry]:
         return [cell for cell in self.cells if is_filled(cell)]
 
+    @cached_property
+    def width(self) -> int:
+        return sum(map(is_filled, self.cells))
 
-def is_filled(cell: Cell) -> bool:
-    return bool(cell.strip()) if isinstance(cell, str) else cell is not None
+
+def is_filled(cell: Entry) -> bool:
+    return bool(cell.strip()) if isinstance(cell, str) else cell is not None and type(cell) is not Covered
 
 
-def row_text(cells: Sequence[Cell]) -> str:
+def row_text(cells: Sequence[Entry]) -> str:
     return _joined([cell_text(cell) for cell in cells])
 
 
-def could_be_header(cells: Sequence[Cell]) -> bool:
+def shown_cells(line: str, cells: Sequence[Cell]) -> list[str]:
+    """A row's cells as they are shown. The typed `cells` tell which of its line's bars are their own."""
+    pieces = line.split("|")
+    for at, cell in enumerate(cells):
+        if isinstance(cell, str) and "|" in cell:
+            pieces[at : at + cell.count("|") + 1] = [cell]
+    return [piece.strip() for piece in pieces]
+
+
+def could_be_header(cells: Sequence[Entry]) -> bool:
     """Columns are named by words or by periods: beside a word, a run of years or dates is a header too."""
-    values = [cell_text(cell) for cell in cells if is_value(cell)]
+    values = [cell_text(value_of(cell)) for cell in cells if is_value(cell)]
     if all(re.fullmatch(r"(19|20)\d\d(-\d\d-\d\d)?", value) for value in values):
         return not values or (len(values) > 1 and not is_value(cells[0]))
     return False
@@ -195,7 +243,7 @@ def _joined(texts: Sequence[str]) -> str:
     return " | ".join(texts[: last + 1]).strip()
 
 
-def _differs_from_the_rest(columns: Sequence[Sequence[Cell]]) -> bool:
+def _differs_from_the_rest(columns: Sequence[Sequence[Entry]]) -> bool:
     """A word above a column of values is a header, whatever stands beside it."""
     return any(
         is_filled(column[0]) and not is_value(column[0]) and len(column) > 2 and all(map(is_value, column[1:10]))
@@ -235,12 +283,14 @@ def parts(rows: Callable[[], Iterator[Row]], place: Place, has_header: bool | No
 
 def _witnesses(rows: Iterator[Row]) -> list[Row]:
     """Rows of those cells, to be typed along with every part. Each column that is ever filled has one."""
-    found: list[dict[object, Cell]] = []
+    found: list[dict[object, Entry]] = []
     while part := list(islice(rows, _PART)):
         for at, column in enumerate(zip_longest(*(row.cells for row in part))):
             found += [{}] * (at == len(found))
             if not found[at] and (cell := next(filter(is_filled, column), None)) is not None:
                 found[at]["any"] = cell
+            if "code" not in found[at] and (cell := next(filter(_is_code, column), None)):
+                found[at]["code"] = cell
             text = "\n".join({cell.strip() for cell in column if isinstance(cell, str)})
             found[at] |= {each: match[0] for each in _TELLING if each not in found[at] and (match := each.search(text))}
     return [Row(0, cells) for cells in zip_longest(*(each.values() for each in found))]

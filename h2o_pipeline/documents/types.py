@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 
 from h2o_pipeline.errors import DocumentError, H2OError, PasswordError
 
-Cell = str | int | float | bool | datetime | date | time | None
+Cell = str | int | float | bool | datetime | date | time | timedelta | None
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom, as fractions of the page as it is displayed."""
 
@@ -27,7 +27,11 @@ class Place:
 
 @dataclass(frozen=True)
 class Table:
-    """Its block's text has one line for the header, if there is one, and then one line a row."""
+    """Its block's text has one line for the header, if there is one, and then one line a row.
+
+    The lines have the cells as they are shown (12.5%, 41:45), and `rows` has their exact values. A cell that holds a
+    vertical bar is always text, as it is shown.
+    """
 
     header: tuple[str, ...]
     rows: tuple[tuple[Cell, ...], ...]

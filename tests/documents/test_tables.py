@@ -128,9 +128,11 @@ def test_an_opendocument_spreadsheet_is_read(read):
         return f'<table:table-cell office:value-type="float" office:value="{value}"/>'
 
     rows = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in [HEADER, *ROWS])
+    names = " ".join(f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text"))
+    table = f'<table:table table:name="Sales">{rows}</table:table>'
     members = {
         "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
         "META-INF/manifest.xml": "<manifest/>",
-        "content.xml": f'<office:spreadsheet><table:table table:name="Sales">{rows}</table:table></office:spreadsheet>',
+        "content.xml": f"<office:spreadsheet {names}>{table}</office:spreadsheet>",
     }
     assert tables_of(read("a.ods", zipped(members)))[0].rows == ROWS

@@ -3,18 +3,22 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date, datetime
+from itertools import chain, repeat
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from h2o_pipeline.answer.tables.columns import Column
-from h2o_pipeline.documents.tables import cell_text, is_value
+from h2o_pipeline.documents.tables import cell_text, is_value, shown_cells
 from h2o_pipeline.documents.types import Block, Cell, Place, Table
+from h2o_pipeline.phrases import SIGNS
 
 _TOTALS = r"(?:sub|grand)?[ -]?totals?|totale?s?|totaal|sum|summe|gesamt|overall|average|mean|合计|总计|合計|итого"
 _ONLY_TOTAL = re.compile(rf"(?i)\W*(?:{_TOTALS})\W*")
 _NAMES_TOTAL = re.compile(rf"(?i)\W*(?:{_TOTALS})\b.*|.*\b(?:{_TOTALS})\W*")
 _DATA_FILES = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".xls", ".ods")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+_NO_DIGIT = re.compile(r"\D")
 _LONGEST_STATEMENT = 80  # rows
 
 
@@ -29,12 +33,24 @@ class Line(NamedTuple):
 
     @property
     def written(self) -> list[str]:
-        parts = [part.strip() for part in self.text.split("|")]
-        if len(parts) > len(self.cells) or (
-            "|" in self.text and any("|" in c for c in self.cells if isinstance(c, str))
-        ):
-            return [cell_text(cell) for cell in self.cells]
-        return parts + [""] * (len(self.cells) - len(parts))
+        texts = chain(shown_cells(self.text, self.cells), repeat(""))
+        return list(map(_exact, texts, self.cells))
+
+
+def _exact(text: str, cell: Cell) -> str:
+    """A column takes cells with one text for one value, so what a format rounds or leaves out is put back."""
+    if isinstance(cell, str | bool):
+        return text
+    if isinstance(cell, date):
+        return cell_text(cell) if "(" in text or isinstance(cell, datetime) else text
+    if not isinstance(cell, int | float):
+        return cell_text(cell)  # a duration with its seconds, as 41:45 could be minutes
+    figure = cell_text(cell * 100 if "%" in text else cell)
+    if text == figure or (cell and _NO_DIGIT.sub("", text).strip("0") == _NO_DIGIT.sub("", figure).strip("0")):
+        return text
+    return (
+        text if not cell and "0" in text else "".join(filter(SIGNS.__contains__, text)) + figure + "%" * ("%" in text)
+    )
 
 
 @dataclass(eq=False)

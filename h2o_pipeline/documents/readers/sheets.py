@@ -1,9 +1,10 @@
-"""Finds the tables in a sheet, and tells them from the titles above and the notes below."""
+"""Adds the tables of a sheet, and tells each from the titles above and the notes below."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 
 from h2o_pipeline.documents.outline import Outline
+from h2o_pipeline.documents.readers.regions import regions, stacked
 from h2o_pipeline.documents.tables import Row, cell_text, could_be_header, is_filled, is_value, parts, row_text
 from h2o_pipeline.documents.types import Block
 
@@ -14,7 +15,7 @@ _HEAD = 1_000  # rows
 
 
 def add_sheet(outline: Outline, rows: Sequence[Row], decimal_comma: bool = False) -> None:
-    for region in _regions([row for row in rows if row.filled]):
+    for region in regions([row for row in rows if row.width]):
         first, end = _body(region)
         _add_titles(outline, region[:first])
         outline.table(_with_one_header(region[first:end]), decimal_comma=decimal_comma)
@@ -25,7 +26,7 @@ def add_sheet(outline: Outline, rows: Sequence[Row], decimal_comma: bool = False
 def long_sheet(rows: Callable[[], Iterator[Row]], decimal_comma: bool) -> Iterator[Block]:
     """The blocks of a sheet that is too long to hold. No row is empty, and its last table starts near its top."""
     outline, notes = Outline(), list[Row]()
-    *others, region = _regions(list(islice(rows(), _HEAD)))
+    *others, region = stacked(list(islice(rows(), _HEAD)))
     add_sheet(outline, [row for each in others for row in each], decimal_comma)
     first, _ = _body(region)
     _add_titles(outline, region[:first])
@@ -36,7 +37,7 @@ def long_sheet(rows: Callable[[], Iterator[Row]], decimal_comma: bool) -> Iterat
         """Rows of one cell are held back, as those at the end are notes."""
         notes.clear()
         for row in chain(start, islice(rows(), _HEAD, None)):
-            if len(row.filled) > is_wide:
+            if row.width > is_wide:
                 yield from notes
                 notes.clear()
                 yield row
@@ -51,39 +52,15 @@ def long_sheet(rows: Callable[[], Iterator[Row]], decimal_comma: bool) -> Iterat
 def _add_titles(outline: Outline, rows: Sequence[Row]) -> None:
     for level, row in enumerate(rows, 1):
         text = " ".join(map(cell_text, row.filled))
-        if len(text) <= _LONGEST_TITLE and len(row.filled) == 1:
+        if len(text) <= _LONGEST_TITLE and row.width == 1:
             outline.heading(text, level)
         else:
             outline.paragraph(text)
 
 
-def _regions(rows: list[Row]) -> Iterator[list[Row]]:
-    """An empty row ends a table only if a new header follows: words above a column that held values."""
-    start = 0
-    last_wide: Row | None = None
-    gap: int | None = None  # the first empty row since `last_wide`
-    for index, row in enumerate(rows):
-        if gap is None and index and row.number > rows[index - 1].number + 1:
-            gap = index
-        if len(row.filled) < 2:
-            continue
-        if gap is not None and last_wide and _starts_table(row, last_wide):
-            yield rows[start:gap]
-            start = gap
-        last_wide, gap = row, None
-    if rows:
-        yield rows[start:]
-
-
-def _starts_table(row: Row, above: Row) -> bool:
-    pairs = [(new, old) for new, old in zip_longest(row.cells, above.cells) if is_value(old)]
-    names = [new for new, _ in pairs if is_filled(new) and cell_text(new).lower() not in ("-", "n/a", "na", "null")]
-    return bool(names) and could_be_header(row.cells) and not could_be_header(above.cells)
-
-
 def _body(rows: list[Row]) -> tuple[int, int]:
     """Where the table itself starts and ends."""
-    widths = [len(row.filled) for row in rows]
+    widths = [row.width for row in rows]
     widest = max(widths[:_LOOK_AHEAD])
     if widest == 1 and max(widths) == 1:
         return 0, len(rows)
@@ -108,7 +85,7 @@ def _with_one_header(rows: list[Row]) -> list[Row]:
     upper, lower = rows[:2]
     units = [(cell_text(unit), value) for unit, value in zip_longest(lower.cells, rows[2].cells) if is_filled(unit)]
     gives_units = all(len(unit) <= _LONGEST_UNIT and is_value(value) for unit, value in units)
-    if len(upper.filled) >= len(lower.filled) and not gives_units:
+    if upper.width >= lower.width and not gives_units:
         return rows
     names, group = [], ""
     for above, below in zip_longest(upper.cells, lower.cells):

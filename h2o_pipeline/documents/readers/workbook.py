@@ -1,49 +1,88 @@
-"""Excel and OpenDocument spreadsheets. A formula gives the value that was saved with it."""
+"""Excel and OpenDocument spreadsheets: each sheet's tables as they are shown, and then what lies over its cells."""
 
-from datetime import timedelta
-from typing import Any
+from collections.abc import Iterator
 
-from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum
-
+from h2o_pipeline.documents.encoding import tidy_line
 from h2o_pipeline.documents.outline import Outline
 from h2o_pipeline.documents.readers.package import open_package
 from h2o_pipeline.documents.readers.sheets import add_sheet
+from h2o_pipeline.documents.readers.spreadsheets import ods, xls, xlsx
+from h2o_pipeline.documents.readers.spreadsheets.grid import rows_of
+from h2o_pipeline.documents.readers.spreadsheets.types import At, Note, Sheet
+from h2o_pipeline.documents.readers.spreadsheets.values import error_entry
 from h2o_pipeline.documents.source import Source
-from h2o_pipeline.documents.tables import Row
-from h2o_pipeline.documents.types import Cell, Reading, office_password
+from h2o_pipeline.documents.tables import cell_text, is_filled
+from h2o_pipeline.documents.types import Block, Reading
+
+_NAMED = 3
+_LONGEST_LABEL = 60
 
 
 def read(source: Source) -> Reading:
-    if source.read(2) == b"PK":
-        with open_package(source):  # for its check of the unpacked size
-            pass
-    outline = Outline()
-    with source.open() as stream:
-        try:
-            workbook = CalamineWorkbook.from_filelike(stream)
-        except PasswordError as error:
-            raise office_password(source.name) from error
-        names = [sheet.name for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-        source.check_pages(len(names), "sheets")
-        for done, name in enumerate(names, 1):
-            sheet = workbook.get_sheet_by_name(name)
-            above, beside = sheet.start or (0, 0)
-            grid = [[_cell(value) for value in row] for row in sheet.to_python()]
-            for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-                _fill_down(grid, top - above, bottom - above, left - beside)
-            outline.turn_to(sheet=name)
-            add_sheet(outline, [Row(number, cells) for number, cells in enumerate(grid, above + 1)])
-            source.progress(done, len(names))
+    outline, unsaved, pictures = Outline(), list[str](), set[int]()
+    for sheet in _sheets(source, outline):
+        unsaved += _show_formulas(sheet)
+        labels = {note.at.row: _label(sheet, note.at.row) for note in sheet.notes if note.at}
+        outline.turn_to(sheet=sheet.name)
+        add_sheet(outline, rows_of(sheet))
+        outline.turn_to(sheet=sheet.name)  # the last table's title is not the notes'
+        for note in sorted(sheet.notes, key=lambda note: note.at or At(0, 0)):
+            if isinstance(note.content, str):
+                _add_note(outline, note, note.content, labels.get(note.at.row, "") if note.at else "")
+            elif hash(note.content) not in pictures:  # a logo is on every sheet
+                pictures.add(hash(note.content))
+                _add_picture(outline, source, note, note.content)
+    if unsaved:
+        cells = ", ".join(unsaved[:_NAMED]) + f" and {len(unsaved) - _NAMED:,} more" * (len(unsaved) > _NAMED)
+        outline.warnings.append(
+            f"{source.name} has formulas with no saved value that could not be worked out ({cells}). "
+            "Open it in Excel or LibreOffice, save it, and add it again."
+        )
     return outline.reading()
 
 
-def _cell(value: Any) -> Cell:
-    return str(value) if isinstance(value, timedelta) else value
+def _sheets(source: Source, outline: Outline) -> Iterator[Sheet]:
+    if source.read(2) != b"PK":
+        yield from xls.sheets(source, outline)
+        return
+    with open_package(source) as package:
+        if "content.xml" in package:
+            yield from ods.sheets(source, package, outline)
+        elif package.main_part().endswith(".bin"):
+            yield from xls.xlsb_sheets(source, outline)
+        else:
+            yield from xlsx.sheets(source, package, outline)
 
 
-def _fill_down(grid: list[list[Cell]], top: int, bottom: int, column: int) -> None:
-    """A label merged over several rows names each of them. A merged number must not count twice."""
-    if 0 <= top < len(grid) and 0 <= column < len(grid[top]) and isinstance(label := grid[top][column], str):
-        for row in grid[top + 1 : bottom + 1]:
-            if any(cell != "" for cell in row):
-                row[column] = label
+def _show_formulas(sheet: Sheet) -> list[str]:
+    """Those with no value are shown as they are written, and so are never summed as 0. Gives their cells' names."""
+    left = {at: formula for at, formula in sorted(sheet.unsaved.items()) if not formula.may_be_saved}
+    for at, formula in left.items():
+        sheet.cells[at.row][at.column] = error_entry("=" + (tidy_line(formula.text) or "…"))
+    return [f"{sheet.name}!{at}" for at in left]
+
+
+def _label(sheet: Sheet, row: int) -> str:
+    """A row's first cell. "Do not pay" means little without it."""
+    first = next((cell_text(cell) for _, cell in sorted(sheet.cells.get(row, {}).items()) if is_filled(cell)), "")
+    return first if len(first) <= _LONGEST_LABEL else ""
+
+
+def _add_note(outline: Outline, note: Note, text: str, label: str) -> None:
+    author = note.author.strip()
+    if text := text.strip().removeprefix(f"{author}:").strip():  # Excel starts a note with its author's name
+        row = f" ({label})" if label and note.kind != "Text box" else ""
+        outline.paragraph(f"{note.kind}{f' by {author}' * bool(author)}{_where(note)}{row}: {text}")
+
+
+def _add_picture(outline: Outline, source: Source, note: Note, data: bytes) -> None:
+    from h2o_pipeline.documents.readers.image import add_picture
+
+    first = len(outline.blocks)
+    add_picture(outline, source, data)
+    if outline.blocks[first:]:
+        outline.blocks.insert(first, Block(f"Picture{_where(note)}:", outline.place))
+
+
+def _where(note: Note) -> str:
+    return f" at {note.at}" if note.at else ""

@@ -2,12 +2,13 @@
 
 import json
 from dataclasses import dataclass
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from h2o_pipeline.documents.types import Block, Place, Table
 
 _MOMENTS: dict[str, Any] = {"$datetime": datetime, "$date": date, "$time": time}  # a datetime is also a date
+_DURATION = "$microseconds"
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,9 @@ def _dump(fields: dict[str, Any]) -> str:
     return json.dumps(fields, ensure_ascii=False, separators=(",", ":"), default=_tagged)
 
 
-def _tagged(moment: datetime | date | time) -> dict[str, str]:
+def _tagged(moment: datetime | date | time | timedelta) -> dict[str, str | int]:
+    if isinstance(moment, timedelta):
+        return {_DURATION: moment // timedelta(microseconds=1)}
     return {next(tag for tag, kind in _MOMENTS.items() if isinstance(moment, kind)): moment.isoformat()}
 
 
@@ -64,6 +67,8 @@ def _load(text: str) -> Any:
 
 
 def _revived(fields: dict[str, Any]) -> Any:
+    if _DURATION in fields:
+        return timedelta(microseconds=fields[_DURATION])
     for tag in fields.keys() & _MOMENTS.keys():
         return _MOMENTS[tag].fromisoformat(fields[tag])
     return {name: _frozen(value) for name, value in fields.items()}

@@ -1,10 +1,11 @@
 """The part of a document that the source pane shows: a page's picture, or a stretch of its text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from h2o_pipeline.documents import Block, Box
+from h2o_pipeline.documents import Block, Box, Table
 from h2o_pipeline.documents.locating import Marked, Span, boxes_of, marked
+from h2o_pipeline.documents.tables import shown_cells
 
 LENGTH = 5_000  # characters in a stretch
 _LEAD = 1_200  # of those, before the quote
@@ -29,6 +30,14 @@ class Stretch:
     parts: list[Paragraph | Rows]
     earlier: int | None  # where the stretch before it starts
     later: int | None
+
+
+def lean(block: Block) -> Block:
+    """Typed cells are most of a long table's memory. Only a row with a bar in a cell needs them, to be shown."""
+    if not block.table:
+        return block
+    rows = (row if any(isinstance(cell, str) and "|" in cell for cell in row) else () for row in block.table.rows)
+    return replace(block, table=Table(block.table.header, tuple(rows)))
 
 
 def start_for(span: Span) -> int:
@@ -59,7 +68,8 @@ def _part(block: Block, shown: Marked, quote: Marked | None) -> Paragraph | Rows
     if block.table:
         lit = _lines(text, quote) if quote else range(0)
         lines, first = text.split("\n"), 1 if block.table.header else 0
-        rows = [(lines[number].split("|"), number in lit) for number in _lines(text, shown) if number >= first]
+        typed = dict(enumerate(block.table.rows, first))
+        rows = [(shown_cells(lines[at], typed.get(at, ())), at in lit) for at in _lines(text, shown) if at >= first]
         return Rows(block.table.header, rows)
     # A paragraph is shown whole, unless it is longer than a stretch.
     start, end = (0, len(text)) if len(text) <= LENGTH else (shown.start, shown.end)

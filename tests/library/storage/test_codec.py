@@ -18,6 +18,7 @@ cells = st.one_of(
     st.datetimes(),
     st.dates(),
     st.times(),
+    st.timedeltas(),
 )
 places = st.builds(
     Place,

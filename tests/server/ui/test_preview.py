@@ -18,4 +18,4 @@ def test_a_row_far_down_a_table_is_marked_below_its_header():
     span = locate(blocks, "Item 1500 | 1500", Place())
     (rows,) = stretch(blocks, start_for(span), span).parts
     assert isinstance(rows, Rows) and rows.header == ("Item", "Price")
-    assert [cells for cells, quoted in rows.rows if quoted] == [["Item 1500 ", " 1500"]]
+    assert [cells for cells, quoted in rows.rows if quoted] == [["Item 1500", "1500"]]

@@ -1,0 +1,161 @@
+"""Excel's binary files. xlrd gives the cells of XLS, back to Excel 5; duke-sheets gives the rest, and all of XLSB."""
+
+import io
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import xlrd
+from duke_sheets import Workbook
+
+from h2o_pipeline.documents.number_formats import built_in
+from h2o_pipeline.documents.outline import Outline
+from h2o_pipeline.documents.readers.spreadsheets.formulas import Calculator
+from h2o_pipeline.documents.readers.spreadsheets.types import At, Formula, Note, Sheet, tick_box
+from h2o_pipeline.documents.readers.spreadsheets.values import (
+    Style,
+    error_entry,
+    in_look,
+    look_of,
+    number_entry,
+    rich_entry,
+)
+from h2o_pipeline.documents.source import Source
+from h2o_pipeline.documents.tables import Entry, value_of
+from h2o_pipeline.documents.types import office_password
+from h2o_pipeline.documents.typography import Look, Run, written
+
+_EXCEL_97 = 80
+_SHIFTS = {1: "superscript", 2: "subscript"}
+_BY_COUNTRY = {14, 22, *range(27, 37), *range(50, 59)}  # the numbers of formats for dates
+
+
+def sheets(source: Source, outline: Outline) -> Iterator[Sheet]:
+    try:
+        book = xlrd.open_workbook(
+            file_contents=source.read(),
+            logfile=io.StringIO(),
+            formatting_info=True,
+            on_demand=True,
+            ragged_rows=True,
+            ignore_workbook_corruption=True,
+        )
+    except xlrd.XLRDError as error:
+        raise office_password(source.name) if "encrypted" in str(error) else error from None
+    source.check_pages(book.nsheets, "sheets")
+    whole, styles = None, [_style(book, each) for each in book.xf_list]
+    try:
+        whole = Workbook.from_bytes(source.read()) if book.biff_version >= _EXCEL_97 else None
+    except OSError:
+        outline.warnings.append(f"Any comments, text boxes and pictures of {source.name} are unread. Save it as XLSX.")
+    calculator = Calculator(lambda path: whole and whole.save(str(path)), bool(book.datemode))
+    for at in range(book.nsheets):
+        sheet = _xls_sheet(book.sheet_by_index(at), styles, outline.struck)
+        book.unload_sheet(at)
+        if whole and sheet.name in whole.sheet_names:
+            _add_the_rest(sheet, whole.get_sheet(sheet.name), outline.struck)
+            calculator.fill(sheet)
+        yield sheet
+        source.progress(at + 1, book.nsheets)
+
+
+def xlsb_sheets(source: Source, outline: Outline) -> Iterator[Sheet]:
+    book = Workbook.from_bytes(source.read())
+    source.check_pages(book.sheet_count, "sheets")
+    for done, held in enumerate(map(book.get_sheet, range(book.sheet_count)), 1):
+        sheet = Sheet(held.name)
+        for row in held.iterate_rows():
+            sheet.cells[row.index + 1] = {
+                cell.col + 1: _xlsb_entry(held, row.index, cell.col, outline.struck) for cell in row.cells if cell.value
+            }
+        sheet.merges = [
+            (At(each.start_row + 1, each.start_col + 1), At(each.end_row + 1, each.end_col + 1))
+            for each in held.merged_regions
+        ]
+        sheet.notes += _notes(held, held.drawings, None, outline.struck)
+        yield sheet
+        source.progress(done, book.sheet_count)
+
+
+def _xlsb_entry(held: Any, row: int, column: int, struck: list[str]) -> Entry:
+    cell, style = held.get_cell_at(row, column), held.get_cell_style_at(row, column)
+    value = number_entry(cell.as_number(), _code(style), held.date_1904) if cell.is_number else cell.to_python()
+    return in_look(error_entry(str(cell)) if cell.is_error else value, _look(style and style.font), struck)
+
+
+def _style(book: Any, style: Any) -> Style:
+    known, font = book.format_map.get(style.format_key), book.font_list[style.font_index]
+    code = known.format_str if known and style.format_key not in _BY_COUNTRY else None
+    return Style(code or built_in(style.format_key), _xls_look(font), bool(font.bold or font.weight > 400))
+
+
+def _xls_look(font: Any) -> Look:
+    return look_of(font.struck_out, _SHIFTS.get(font.escapement, ""))
+
+
+def _xls_sheet(held: Any, styles: list[Style], struck: list[str]) -> Sheet:
+    sheet, fonts = Sheet(held.name), held.book.font_list
+    sheet.merges = [(At(top + 1, left + 1), At(bottom, right)) for top, bottom, left, right in held.merged_cells]
+    for row in range(held.nrows):
+        is_bold = True
+        for column, (kind, value) in enumerate(zip(held.row_types(row), held.row_values(row), strict=True)):
+            if value == "":
+                continue
+            style = styles[at] if (at := held.cell_xf_index(row, column)) < len(styles) else Style()
+            if kind in (xlrd.XL_CELL_NUMBER, xlrd.XL_CELL_DATE):
+                value = number_entry(float(value), style.code, bool(held.book.datemode))
+            elif kind != xlrd.XL_CELL_TEXT:
+                value = bool(value) if kind == xlrd.XL_CELL_BOOLEAN else error_entry(xlrd.error_text_from_code[value])
+            if runs := held.rich_text_runlist_map.get((row, column)):
+                starts = [(0, None), *((start, _xls_look(fonts[font])) for start, font in runs), (len(value), None)]
+                value = rich_entry(((value[a:b], look) for (a, look), (b, _) in pairwise(starts)), style.look, struck)
+            else:
+                value = in_look(value, style.look, struck)
+            sheet.cells[row + 1][column + 1], is_bold = value, is_bold and style.is_bold
+        sheet.bold_rows.update([row + 1] * (is_bold and row + 1 in sheet.cells))
+    return sheet
+
+
+def _add_the_rest(sheet: Sheet, held: Any, struck: list[str]) -> None:
+    """Nothing marks a formula as unsaved here. They are taken to be so where none on the sheet has a result."""
+    sheet.notes += _notes(held, held.drawings, None, struck)
+    for each in held.formula_cells:
+        at, style = At(each.row + 1, each.col + 1), held.get_cell_style_at(each.row, each.col)
+        if saved := value_of(sheet.cells.get(at.row, {}).get(at.column)):
+            sheet.unsaved.clear()
+            return
+        if _look(style and style.font) != "struck":
+            sheet.unsaved[at] = Formula(each.formula.removeprefix("="), _code(style), saved is not None)
+
+
+def _notes(held: Any, drawings: list[Any], group: At | None, struck: list[str]) -> Iterator[Note]:
+    for each in drawings:
+        anchor = getattr(each, "anchor", None)
+        at = At(anchor.from_row + 1, anchor.from_col + 1) if anchor and anchor.from_row is not None else group
+        if each.kind == "comment":
+            note = each.comment
+            yield Note(
+                At(note.row + 1, note.col + 1), "Comment", _text(note.rich_text, struck) or note.text, note.author
+            )
+        elif each.kind == "image":
+            yield Note(at, "Picture", held.drawing_image_data(each.drawing_path))
+        elif each.kind == "shape":
+            yield Note(at, "Text box", _text(each.shape.text, struck))
+        elif each.kind == "group":
+            yield from _notes(held, each.group.children, at, struck)
+        elif each.kind == "form_control" and each.form_control.kind in ("checkbox", "option_button"):
+            yield tick_box(at, each.form_control.state == "checked", _text(each.form_control.caption, struck))
+
+
+def _text(text: Any, struck: list[str]) -> str:
+    return written((Run(run.text, _look(run.font)) for run in text.runs), struck) if text else ""
+
+
+def _look(font: Any) -> Look:
+    return look_of(font.strikethrough, font.vertical_align) if font else "plain"
+
+
+def _code(style: Any) -> str:
+    if not style:
+        return "General"
+    return built_in(style.number_format.id) if style.number_format.id else style.number_format.format_string
