@@ -43,8 +43,22 @@ def number(element: Element | None, name: str, default: int = 1) -> int:
     return int(value) if value.isdecimal() else default
 
 
+def find(element: Element | None, path: str) -> Element | None:
+    """By names without namespaces, such as "pPr/numPr"."""
+    return None if element is None else element.find("{*}" + path.replace("/", "/{*}"))
+
+
+def value(element: Element | None, path: str) -> str:
+    return attribute(find(element, path), "val")
+
+
+def is_on(switch: Element | None) -> bool:
+    return switch is not None and attribute(switch, "val") not in ("0", "false", "off")
+
+
 def relation_id(element: Element) -> str:
-    return next((value for key, value in element.attrib.items() if key.endswith("relationships}id")), "")
+    links = ("relationships}id", "relationships}embed", "relationships}dm")  # to most parts, a picture, a diagram
+    return next((value for key, value in element.attrib.items() if key.endswith(links)), "")
 
 
 def resolve(part: str, target: str) -> str:
@@ -55,6 +69,7 @@ class Package:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
         self._members = {member.filename.lower(): member for member in archive.infolist()}
+        self._links: dict[str, list[Element]] = {}
 
     def __contains__(self, part: str) -> bool:
         return part.lower() in self._members
@@ -71,9 +86,11 @@ class Package:
         """The parts of one kind that an Office part points to, by the id of the link. The package itself is ""."""
         folder, name = posixpath.split(part)
         links = posixpath.join(folder, "_rels", name + ".rels")
+        if part not in self._links:
+            self._links[part] = list(self.xml(links)) if links in self else []
         targets = {
             link.get("Id"): resolve(part, link.get("Target", ""))
-            for link in (self.xml(links) if links in self else ())
+            for link in self._links[part]
             if link.get("Type", "").endswith("/" + kind)
         }
         return {key: target for key, target in targets.items() if target in self}

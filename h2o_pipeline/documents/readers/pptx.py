@@ -1,91 +1,111 @@
-"""PowerPoint: each slide's title, text, tables, charts and diagrams, then its speaker's notes."""
+"""PowerPoint: each slide's title, text, tables, pictures, charts and diagrams, then its notes and comments."""
 
 from collections.abc import Iterator
+from functools import cache
 
-from h2o_pipeline.documents.outline import Outline
-from h2o_pipeline.documents.readers.package import Element, Package, name_of, open_package, relation_id
+from h2o_pipeline.documents.office.drawingml import LINKS, add_linked, text_of
+from h2o_pipeline.documents.office.outline import OfficeOutline, Span
+from h2o_pipeline.documents.readers.package import (
+    Element,
+    Package,
+    attribute,
+    find,
+    name_of,
+    number,
+    open_package,
+    relation_id,
+)
 from h2o_pipeline.documents.source import Source
 from h2o_pipeline.documents.types import Reading
 
+_SHAPES = ("sp", "graphicFrame", "pic", "bg", "control")
 _TITLES = ("title", "ctrTitle")
 _FURNITURE = ("sldNum", "dt", "ftr", "hdr", "sldImg")
+_YES = ("1", "true")
 
 
 def read(source: Source) -> Reading:
-    outline = Outline()
+    outline = OfficeOutline(source)
     with open_package(source) as package:
-        main = package.main_part()
+        main, template = package.main_part(), cache(package.xml)
         parts = package.related(main, "slide")
         slides = [parts.get(relation_id(entry)) for entry in package.xml(main).iterfind("{*}sldIdLst/{*}sldId")]
         source.check_pages(len(slides), "slides")
-        for number, part in enumerate(slides, 1):
-            outline.turn_to(slide=number)
+        people = [*package.related_xml(main, "commentAuthors"), *package.related_xml(main, "authors")]
+        authors = {author.get("id"): author.get("name", "") for part in people for author in part}
+        for index, part in enumerate(slides, 1):
+            outline.turn_to(slide=index)
             if part:
-                _add_slide(outline, package, part)
-            source.progress(number, len(slides))
-    missing = [f"Slide {number} of {source.name} is missing." for number, part in enumerate(slides, 1) if not part]
+                layouts = list(package.related(part, "slideLayout").values())
+                masters = [master for layout in layouts for master in package.related(layout, "slideMaster").values()]
+                _add_shapes(outline, package, part, [template(each) for each in (*layouts, *masters)])
+                _add_remarks(outline, package, part, authors)
+            source.progress(index, len(slides))
+    missing = [f"Slide {index} of {source.name} is missing." for index, part in enumerate(slides, 1) if not part]
     return outline.reading(len(slides), missing)
 
 
-def _add_slide(outline: Outline, package: Package, part: str) -> None:
+def _add_shapes(outline: OfficeOutline, package: Package, part: str, templates: list[Element]) -> None:
     for shape in sorted(_shapes(package.xml(part)), key=lambda shape: _role(shape) not in _TITLES):
+        if name_of(shape) == "control" or shape.find(".//{*}oleObj") is not None:
+            outline.leave_unread("control" if name_of(shape) == "control" else "object")
+            continue
         if (table := shape.find(".//{*}tbl")) is not None:
-            _add_table(outline, table)
+            outline.merged_table([list(_spans(row, outline.struck)) for row in table.iterchildren("{*}tr")])
         elif _role(shape) in _TITLES:
-            outline.heading(_text(shape), 1)
+            outline.heading(text_of(shape, outline.struck), 1)
         else:
-            outline.paragraph(_text(shape))
-    for chart in package.related_xml(part, "chart"):
-        _add_chart(outline, chart)
-    for diagram in package.related_xml(part, "diagramData"):
-        outline.paragraph(_text(diagram))
+            outline.paragraph(text_of(shape, outline.struck, list(_list_styles(shape, templates))))
+        for link in shape.iter(*("{*}" + name for name in LINKS)):
+            if name_of(link.getparent()) != "buBlip":
+                add_linked(outline, package, part, link)
+
+
+def _add_remarks(outline: OfficeOutline, package: Package, part: str, authors: dict[str, str]) -> None:
     for notes in package.related_xml(part, "notesSlide"):
-        if text := "\n".join(map(_text, _shapes(notes))).strip():
+        if text := "\n".join(text_of(shape, outline.struck) for shape in _shapes(notes)).strip():
             outline.paragraph(f"Notes: {text}")
+    for comments in package.related_xml(part, "comments"):
+        for comment in comments.iter("{*}cm", "{*}reply"):
+            body, author = find(comment, "txBody"), authors.get(comment.get("authorId"))
+            if text := comment.findtext("{*}text") if body is None else text_of(body, outline.struck):
+                outline.paragraph(f"Comment{f' by {author}' if author else ''}: {text}")
 
 
 def _shapes(container: Element) -> Iterator[Element]:
     for child in container:
-        if name_of(child) not in ("sp", "graphicFrame", "Fallback"):
+        if name_of(child) not in (*_SHAPES, "Fallback"):
             yield from _shapes(child)
         elif name_of(child) != "Fallback" and _role(child) not in _FURNITURE:
             yield child
 
 
+def _placeholder(shape: Element) -> Element | None:
+    return shape.find("*/{*}nvPr/{*}ph")
+
+
 def _role(shape: Element) -> str:
-    placeholder = shape.find("*/{*}nvPr/{*}ph")
-    return "" if placeholder is None else placeholder.get("type", "")
+    return attribute(_placeholder(shape), "type")
 
 
-def _text(shape: Element) -> str:
-    lines = (
-        "".join("\n" if name_of(piece) == "br" else piece.text or "" for piece in paragraph.iter("{*}t", "{*}br"))
-        for paragraph in shape.iter("{*}p")
-    )
-    return "\n".join(line.strip() for line in lines if line.strip())
+def _list_styles(shape: Element, templates: list[Element]) -> Iterator[Element | None]:
+    """A placeholder's bullets and numbers may be set in the slide's layout, or in its master."""
+    if (own := _placeholder(shape)) is None:
+        return
+    for template in templates:
+        key, wanted = ("idx", own.get("idx")) if name_of(template) == "sldLayout" else ("type", "body")
+        for other in template.iter("{*}sp"):
+            if attribute(_placeholder(other), key) == wanted:
+                yield find(other, "txBody/lstStyle")
+        yield find(template, "txStyles/bodyStyle")
 
 
-def _add_table(outline: Outline, table: Element) -> None:
-    grid: list[list[str]] = []
-    for row in table.iterchildren("{*}tr"):
-        cells = row.findall("{*}tc")
-        above = grid[-1] if grid else []
-        merged = [cell.get("vMerge") in ("1", "true") and index < len(above) for index, cell in enumerate(cells)]
-        grid.append([above[index] if merged[index] else _text(cell) for index, cell in enumerate(cells)])
-    outline.grid(grid)
-
-
-def _add_chart(outline: Outline, chart: Element) -> None:
-    """As a table of the values that were saved with it."""
-
-    def points(series: Element, name: str) -> dict[str, str]:
-        found = series.iterfind(f"{{*}}{name}//{{*}}pt")
-        return {point.get("idx", ""): point.findtext("{*}v") or "" for point in reversed(list(found))}
-
-    outline.paragraph("\n".join(map(_text, chart.iter("{*}title"))))
-    all_series = list(chart.iter("{*}ser"))
-    labels = {key: label for series in all_series for key, label in points(series, "cat").items()}
-    values = [points(series, "val") for series in all_series]
-    header = ["", *(series.findtext("{*}tx//{*}v") or "" for series in all_series)]
-    rows = [[labels[key], *(column.get(key, "") for column in values)] for key in sorted(labels, key=int)]
-    outline.grid([header, *rows], has_header=any(header))
+def _spans(row: Element, struck: list[str]) -> Iterator[Span]:
+    covered = 0
+    for cell in row.iterchildren("{*}tc"):
+        if covered > 0:
+            covered -= 1
+            continue
+        columns, is_continued = number(cell, "gridSpan"), cell.get("vMerge") in _YES
+        covered = columns - 1
+        yield Span("" if is_continued else text_of(cell, struck), columns, is_continued)
