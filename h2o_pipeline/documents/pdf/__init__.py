@@ -1,4 +1,6 @@
 """From text with positions, out of a PDF or out of OCR, to paragraphs, headings and tables in reading order.
 
-text_layer or ocr -> spans -> columns -> lines -> layout (paragraphs) and grids (tables) -> structure -> blocks
+page: graphics, annotations and text_layer (with notation, forms and fonts), or scans and ocr -> spans
+layout: spans -> ruled (tables), then columns -> lines -> paragraphs and tables
+structure: all pages -> blocks
 """

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from h2o_pipeline.documents.types import Box
 
@@ -23,10 +24,23 @@ class Span:
     size: float
     bold: bool = False
     order: int | None = None  # its turn in the file's own order of drawing, which a picture does not have
+    is_garbled: bool = False  # its font seems to name other letters than it draws
 
     @property
     def middle(self) -> float:
         return (self.top + self.bottom) / 2
+
+    @property
+    def centre(self) -> float:
+        return (self.left + self.right) / 2
+
+
+class Rule(NamedTuple):
+    """A straight line, level or upright: where it stands, and how far it runs the other way."""
+
+    at: float
+    start: float
+    end: float
 
 
 @dataclass(frozen=True)
@@ -37,15 +51,21 @@ class Frame:
     height: float
     turns: int = 0
     slope: float = 0  # of a crooked scan's lines, which was taken out of its spans
+    levels: tuple[Rule, ...] = ()  # from top to bottom
+    uprights: tuple[Rule, ...] = ()  # from left to right
 
     def box(self, spans: Iterable[Span]) -> Box:
-        lefts, tops, rights, bottoms = zip(*((s.left, s.top, s.right, s.bottom) for s in spans), strict=True)
-        left, right = min(lefts), max(rights)
+        left, top, right, bottom = enclosing((s.left, s.top, s.right, s.bottom) for s in spans)
         drift = (self.slope * (left - self.width / 2), self.slope * (right - self.width / 2))
-        top, bottom = min(tops) + min(drift), max(bottoms) + max(drift)
+        top, bottom = top + min(drift), bottom + max(drift)
         turned = turn((left / self.width, top / self.height, right / self.width, bottom / self.height), self.turns)
         left, top, right, bottom = (round(min(1.0, max(0.0, edge)), 4) for edge in turned)
         return left, top, right, bottom
+
+    def edges(self, box: Box) -> Box:
+        """Where a box of the displayed page stands in this frame."""
+        left, top, right, bottom = turn(box, -self.turns)
+        return left * self.width, top * self.height, right * self.width, bottom * self.height
 
 
 Layer = tuple[Frame, list[Span]]
@@ -58,6 +78,16 @@ def turn(box: Box, quarters: int) -> Box:
     for _ in range(quarters % 4):
         left, top, right, bottom = 1 - bottom, left, 1 - top, right
     return left, top, right, bottom
+
+
+def enclosing(boxes: Iterable[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
+
+
+def holds(box: Box, inner: Box) -> bool:
+    """Whether the centre of `inner` is in it."""
+    return box[0] <= (inner[0] + inner[2]) / 2 <= box[2] and box[1] <= (inner[1] + inner[3]) / 2 <= box[3]
 
 
 def is_right_to_left(text: str) -> bool:

@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from h2o_pipeline.documents.pdf.columns import regions
-from h2o_pipeline.documents.pdf.geometry import UNSPACED, Frame, Layer, Span, is_right_to_left
-from h2o_pipeline.documents.pdf.tables import split_tables, table_rows
-from h2o_pipeline.documents.tables import Row
+from h2o_pipeline.documents.pdf.forms import TICKS
+from h2o_pipeline.documents.pdf.geometry import UNSPACED, Frame, Layer, Span, is_right_to_left, turn
+from h2o_pipeline.documents.pdf.notation import joined
+from h2o_pipeline.documents.pdf.ruled import ruled_tables
+from h2o_pipeline.documents.pdf.tables import BROKEN_WORD, Grid, aligned_tables, split_tables
 from h2o_pipeline.documents.types import Box
-
-BROKEN_WORD = "\2"
-"""Stands for a hyphen at the end of a line, until the whole document can say whether it belongs to the word."""
 
 _BULLETS = "•◦▪■●○‣·∙☐☑☒✓➢\uf000-\uf8ff"
 _MARKER = rf"[{_BULLETS}*–-]|\(?(?:\d{{1,2}}|[a-z]|[ivx]{{1,4}})[.)]"
@@ -26,7 +25,7 @@ _LEADER_DOTS = re.compile(r"(?: ?\.){4,}")
 _NO_SPACE_AFTER = re.compile(rf"[{UNSPACED}\u200b]|\S[—-]")
 _SENTENCE_ENDS = (".", "!", "?", ":", "。", "”", '"')
 _MARGIN = 0.12  # of the page's height
-_WORD_GAP, _CELL_GAP = 0.12, 0.5  # in sizes of the text
+_CELL_GAP = 0.5  # in sizes of the text
 
 
 @dataclass(frozen=True)
@@ -36,37 +35,57 @@ class Paragraph:
     size: float
     bold: bool
     in_margin: bool
+    is_comment: bool = False
 
 
-@dataclass(frozen=True)
-class Grid:
-    rows: list[Row]
-    has_header: bool | None
-
-
-def lay_out(layers: Sequence[Layer]) -> list[Paragraph | Grid]:
+def lay_out(layers: Sequence[Layer], has_headings: bool = True) -> list[Paragraph | Grid]:
     """Text that runs across the first layer is a stamp or a label, and no heading however large it is."""
     return [
-        replace(item, size=0, bold=False) if index and isinstance(item, Paragraph) else item
+        replace(item, size=0, bold=False) if (index or not has_headings) and isinstance(item, Paragraph) else item
         for index, layer in enumerate(layers)
         for item in _lay_out_layer(*layer)
     ]
 
 
+def inserted(
+    items: list[Paragraph | Grid], others: Sequence[Paragraph | Grid], turns: int = 0
+) -> list[Paragraph | Grid]:
+    """`others` keep their order. Each follows the last item that stands above it, in its column if there is one."""
+    if not items or not others:
+        return [*items, *others]
+    boxes = [turn(_first_box(item), -turns) for item in items]
+    places = []
+    for other in others:
+        left, top, right, _ = turn(_first_box(other), -turns)
+        above = [index for index, box in enumerate(boxes, 1) if box[1] < top]
+        in_column = [index for index in above if boxes[index - 1][0] < right and boxes[index - 1][2] > left]
+        place = max(in_column or above, default=0)
+        while place in above and place + 1 in above:
+            place += 1
+        places.append(place)
+    ranked = [*enumerate(items, 1), *zip(places, others, strict=True)]
+    return [item for _, item in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def _first_box(item: Paragraph | Grid) -> Box:
+    return item.boxes[0] if isinstance(item, Paragraph) else item.rows[0].box or (0, 0, 1, 1)
+
+
 def _lay_out_layer(frame: Frame, spans: list[Span]) -> list[Paragraph | Grid]:
     items: list[Paragraph | Grid] = []
+    grids, spans = ruled_tables(frame, spans)
     for lines in regions(spans):
         found: list[Paragraph | Grid] = []
         for is_table, run in split_tables([cells for line in lines if (cells := _cells(line))]):
             if is_table:
-                found.append(Grid(*table_rows(run, frame)))
+                found += aligned_tables(run, frame)
             elif run:
                 found += _paragraphs([_whole_line(line) for line in run], frame)
         if items and found and (joined := _across_columns(items[-1], found[0])):
             items[-1] = joined
             del found[0]
         items += found
-    return items
+    return inserted(items, grids, frame.turns)
 
 
 def _cells(line: list[Span]) -> list[Span]:
@@ -84,13 +103,15 @@ def _cells(line: list[Span]) -> list[Span]:
         gap = (span.left - last.right) / max(span.size, last.size)
         if _TRAILS.fullmatch(span.text) and last.text[-1] in "0123456789)":
             cells[-1] = replace(last, text=last.text + span.text)
+        elif last.text in TICKS and len(line) > 2 and (span.text in TICKS or gap > 3):  # a column of tick boxes
+            cells.append(span)
         elif _LEADS.fullmatch(last.text) or (len(line) == 2 and _LEADS_LINE.match(f"{last.text}\t{span.text}")):
             cells[-1] = _merged(last, span, "" if last.text in "$€£¥" else " ")
         elif last.text.endswith(" $"):  # it stood closer to the figure before it than to its own
             cells[-1] = replace(last, text=last.text[:-2], right=last.right - 1.3 * last.size)
             cells.append(replace(span, text="$" + span.text))
         elif gap < _CELL_GAP and (span.order is not None or gap < 0):
-            cells[-1] = _merged(last, span, "" if abs(gap) < _WORD_GAP and span.order is not None else " ")
+            cells[-1] = _merged(last, span)
         else:
             cells.append(span)
     return cells
@@ -101,10 +122,13 @@ def _without_leader(span: Span) -> Span:
     return replace(span, text=text, right=min(span.right, span.left + 0.6 * span.size * len(text)))
 
 
-def _merged(left: Span, right: Span, between: str) -> Span:
+def _merged(left: Span, right: Span, between: str | None = None) -> Span:
+    """With nothing given to put `between`, their places decide."""
     main = max(left, right, key=lambda span: len(span.text))
     first, second = (right, left) if is_right_to_left(left.text + right.text) else (left, right)
-    return replace(main, text=first.text + between + second.text, left=left.left, right=max(left.right, right.right))
+    text = joined([first, second]) if between is None else first.text + between + second.text
+    main = first if second.size < first.size and second.text not in text else main  # the second is its mark
+    return replace(main, text=text, left=left.left, right=max(left.right, right.right))
 
 
 def _whole_line(line: list[Span]) -> Span:

@@ -36,7 +36,13 @@ def marks_after_letters(text: str, boxes: Sequence[Sequence[float]]) -> list[int
 
 
 def logical_text(words: Sequence[str], boxes: Sequence[Sequence[float]]) -> str:
-    """Each word is in order already, and has one direction."""
+    text = "".join(words[index] + space for index, space in logical_order(words, boxes))
+    # Files differ in whether a bracket stands for its shape or its meaning, but the spaces around it tell.
+    return re.sub(r"(?<=\S)\((?=[\s.,،]|$)", ")", re.sub(r"(?<!\S)\)(?=\w)", "(", text))
+
+
+def logical_order(words: Sequence[str], boxes: Sequence[Sequence[float]]) -> list[tuple[int, str]]:
+    """Each word's index, and the space after it. A word is in order already, and has one direction."""
     backwards = is_right_to_left("".join(words))
     order = sorted(range(len(words)), key=lambda index: boxes[index][0] + boxes[index][2], reverse=backwards)
     # One letter a word: it runs with the line, against it, or is a number or a sign and goes with its neighbours.
@@ -50,9 +56,7 @@ def logical_text(words: Sequence[str], boxes: Sequence[Sequence[float]]) -> str:
         start, end = run.span()
         order[start:end] = order[start:end][::-1]
         spaces[start : end - 1] = spaces[start : end - 1][::-1]
-    text = "".join(words[index] + space for index, space in zip(order, [*spaces, ""], strict=True))
-    # Files differ in whether a bracket stands for its shape or its meaning, but the spaces around it tell.
-    return re.sub(r"(?<=\S)\((?=[\s.,،]|$)", ")", re.sub(r"(?<!\S)\)(?=\w)", "(", text))
+    return list(zip(order, [*spaces, ""], strict=True))
 
 
 def _kind(word: str, backwards: bool) -> str:

@@ -1,12 +1,15 @@
-"""What only the whole document can tell: its running headers, its headings, and its hyphenated words."""
+"""What only the whole document can tell: its running headers, its headings, its hyphenated words, and tables that go on."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from itertools import pairwise
 
 from h2o_pipeline.documents.outline import Outline
-from h2o_pipeline.documents.pdf.layout import BROKEN_WORD, Grid, Paragraph
+from h2o_pipeline.documents.pdf.layout import Paragraph
+from h2o_pipeline.documents.pdf.tables import BROKEN_WORD, Grid
+from h2o_pipeline.documents.tables import Row, could_be_header, is_value
 
 Pages = Mapping[int, list[Paragraph | Grid]]
 
@@ -18,28 +21,74 @@ _PAGE_NUMBER = re.compile(r"(?:page |[-–] ?)?(?:\d{1,4}|[ivx]{1,5})(?: ?(?:of|
 # "Chapter 3" and "Invoice 7" may count with the pages too, and are content.
 _LABEL = re.compile(r"(?!page|seite|p[aá]gina)\w+ (?:no\.? ?|#)?", re.IGNORECASE)
 _CAPITALS = re.compile(r"[A-ZÀ-ӿ ,&()/'’–—-]{5,}:?")  # words alone, in a script that has small letters too
+_CONTINUED = re.compile(r"^.{0,80}\bcont(?:inued|'?d|\.)\W*$", re.IGNORECASE)
+_FOOT = 0.7  # of the page's height
 _SYMBOL_FONT_BULLET = re.compile("^[\uf000-\uf8ff] ?")
 
 
 def outline_of(pages: Pages) -> Outline:
-    pages = _without_running_text(pages)
+    pages = _with_headers_carried(_without_running_text(pages))
     paragraphs = [item for items in pages.values() for item in items if isinstance(item, Paragraph)]
     sizes: Counter[float] = Counter()
     for paragraph in paragraphs:
         sizes[paragraph.size] += len(paragraph.text) if paragraph.size else 0
     body_size = max(sizes, key=sizes.__getitem__, default=0)
-    mend = _word_mender(paragraphs)
+    rows = [row for items in pages.values() for item in items if isinstance(item, Grid) for row in item.rows]
+    mend = _word_mender(
+        [paragraph.text for paragraph in paragraphs] + [str(cell) for row in rows for cell in row.cells]
+    )
     outline = Outline()
     for number, items in pages.items():
         outline.turn_to(page=number)
         for item in items:
             if isinstance(item, Grid):
-                outline.table(item.rows, item.has_header)
+                outline.table([_mended(row, mend) for row in item.rows], item.has_header)
             elif _is_heading(item, body_size):
                 outline.heading(mend(item.text), _level(item), item.boxes)
             else:
                 outline.paragraph(_SYMBOL_FONT_BULLET.sub("• ", mend(item.text)), item.boxes)
     return outline
+
+
+def _mended(row: Row, mend: Callable[[str, bool], str]) -> Row:
+    cells = list(map(str, row.cells))
+    return replace(row, cells=[mend(cell, True) for cell in cells]) if BROKEN_WORD in "".join(cells) else row
+
+
+def _own(items: list[Paragraph | Grid]) -> list[Paragraph | Grid]:
+    return [item for item in items if isinstance(item, Grid) or not item.is_comment]
+
+
+def _with_headers_carried(pages: Pages) -> Pages:
+    """A table that opens a page takes the header of the one that closed the page before, if it is the rest of it."""
+    carried = {number: list(items) for number, items in pages.items()}
+    for number, items in carried.items():
+        before = _own(carried.get(number - 1, []))
+        margins = {re.sub(r"\d+", "", item.text) for item in before if isinstance(item, Paragraph) and item.in_margin}
+        last = next((item for item in reversed(before) if isinstance(item, Grid) or not item.in_margin), None)
+        for index, item in enumerate(items):
+            if isinstance(item, Grid) and isinstance(last, Grid) and _goes_on(last, item):
+                rows = [replace(last.rows[0], box=item.rows[0].box), *item.rows]
+                rows = [replace(row, number=at) for at, row in enumerate(rows, last.rows[-1].number)]
+                items[index] = replace(item, rows=rows, has_header=True, starts_bold=last.starts_bold)
+            if isinstance(item, Grid) or not (re.sub(r"\d+", "", item.text) in margins or _CONTINUED.search(item.text)):
+                break
+    return carried
+
+
+def _goes_on(table: Grid, rest: Grid) -> bool:
+    header, first, last = table.rows[0], rest.rows[0], table.rows[-1]
+    if not table.columns or len(table.columns) != len(rest.columns) or header.cells == first.cells:
+        return False
+    if not all(a[0] < b[1] and b[0] < a[1] for a, b in zip(table.columns, rest.columns, strict=True)):
+        return False
+    if not (table.has_header or could_be_header(header.cells)):
+        return False
+    if not could_be_header(first.cells):
+        return not rest.has_header
+    # A row of words is a header if it looks like one, or stands where figures did.
+    has_figures = any(is_value(a) and b and not is_value(b) for a, b in zip(last.cells, first.cells, strict=False))
+    return not (rest.starts_bold or rest.has_header or has_figures) and bool(last.box and last.box[3] > _FOOT)
 
 
 def _is_heading(paragraph: Paragraph, body_size: float) -> bool:
@@ -63,7 +112,7 @@ def _without_running_text(pages: Pages) -> Pages:
         for number, items in pages.items()
         for item in items
         if isinstance(item, Paragraph) and len(item.text) <= _LONGEST_RUNNING_TEXT
-        if item.in_margin or (item is items[-1] and len(items) > 1 and _PAGE_NUMBER.fullmatch(item.text))
+        if item.in_margin or (len(items) > 1 and _PAGE_NUMBER.fullmatch(item.text) and item is _own(items)[-1])
     ]
     repeats = defaultdict(list)
     for number, paragraph in in_margins:
@@ -101,24 +150,27 @@ def _repeat_keys(paragraph: Paragraph, page: int) -> Iterator[object]:
             yield before, offset, after, at_foot
 
 
-def _word_mender(paragraphs: list[Paragraph]) -> Callable[[str], str]:
-    """The document's own words tell "long-term" from "docu-ment"."""
-    if not any(BROKEN_WORD in paragraph.text for paragraph in paragraphs):
-        return str
-    tokens = set(" ".join(paragraph.text for paragraph in paragraphs).lower().split())
+def _word_mender(texts: list[str]) -> Callable[..., str]:
+    """The document's own words tell "long-term" from "docu-ment".
+
+    Where they do not, the hyphen goes from prose, and stays in a cell, as tables are seldom hyphenated.
+    """
+    whole = " ".join(texts)
+    tokens = set(whole.lower().split()) if BROKEN_WORD in whole else ()
     words = {token.strip(".,;:!?()[]\"“”'") for token in tokens}
 
-    def mend_word(word: str) -> str:
-        start, _, end = word.partition(BROKEN_WORD)
-        end = end.replace(BROKEN_WORD, "")
-        head, tail = re.split(r"\W", start.lower())[-1], re.split(r"\W", end)[0]
-        both_are_words = min(len(head), len(tail)) > 2 and head in words and tail in words
-        is_compound = f"{head}-{tail}" in words or (head + tail not in words and both_are_words)
-        return f"{start}-{end}" if is_compound else start + end
+    def mend_word(word: str, in_cell: bool) -> str:
+        start, *ends = word.split(BROKEN_WORD)
+        for end in ends:
+            head, tail = re.split(r"\W", start.lower())[-1], re.split(r"\W", end.lower())[0]
+            both_are_words = in_cell or (min(len(head), len(tail)) > 2 and head in words and tail in words)
+            is_compound = f"{head}-{tail}" in words or (head + tail not in words and both_are_words)
+            start += "-" * (is_compound or not (head + tail).isalpha()) + end
+        return start
 
-    def mend(text: str) -> str:
+    def mend(text: str, in_cell: bool = False) -> str:
         if BROKEN_WORD not in text:
             return text
-        return " ".join(mend_word(word) if BROKEN_WORD in word else word for word in text.split(" "))
+        return " ".join(mend_word(word, in_cell) if BROKEN_WORD in word else word for word in text.split(" "))
 
     return mend

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import pairwise, takewhile, zip_longest
 
-from h2o_pipeline.documents.pdf.geometry import Frame, Span, is_right_to_left
+from h2o_pipeline.documents.pdf.geometry import UNSPACED, Frame, Span, is_right_to_left
+from h2o_pipeline.documents.pdf.notation import joined
 from h2o_pipeline.documents.tables import Row, is_value
 
 Lines = list[list[Span]]
@@ -15,6 +17,19 @@ _MOST_LONE_LINES = 4
 _MOST_HEADER_LINES = 9
 _WIDEST_NAME = 22  # of a column, in sizes of the text
 _YEAR = re.compile(r"(19|20)\d\d")
+_BROKEN = re.compile(r"(?<=\w)-\n(?=\w)")
+_UNSPACED_BREAK = re.compile(rf"(?<=[{UNSPACED}\u200b])\n(?=[{UNSPACED}가-힣])")
+
+BROKEN_WORD = "\2"
+"""Stands for a hyphen at the end of a line, until the whole document can say whether it belongs to the word."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    rows: list[Row]
+    has_header: bool | None  # None where its cells must decide
+    columns: tuple[Column, ...] = ()
+    starts_bold: bool = False
 
 
 def split_tables(lines: Lines) -> Iterator[tuple[bool, Lines]]:
@@ -32,12 +47,52 @@ def split_tables(lines: Lines) -> Iterator[tuple[bool, Lines]]:
     yield False, lines[done:]
 
 
-def table_rows(lines: Lines, frame: Frame) -> tuple[list[Row], bool | None]:
-    """The rows, and True if the first is known to be a header."""
+def cell_text(lines: Lines) -> str:
+    backwards = is_right_to_left("".join(span.text for line in lines for span in line))
+    return _unwrapped([joined(line[::-1] if backwards else line) for line in lines])
+
+
+def _unwrapped(lines: list[str]) -> str:
+    text = "\n".join(lines)
+    return _UNSPACED_BREAK.sub("", _BROKEN.sub(BROKEN_WORD, text)).replace("\n", " ") if len(lines) > 1 else text
+
+
+def aligned_tables(lines: Lines, frame: Frame) -> list[Grid]:
+    """One table, or several that stand side by side."""
     columns = _columns(lines)
+    for (_, left), (right, _) in pairwise(columns[1:-1]):
+        sides = [
+            [own for line in lines if (own := [s for s in line if (s.left < (left + right) / 2) == side])]
+            for side in (True, False)
+        ]
+        if _are_two_tables(*sides):
+            return [grid for side in sides for grid in aligned_tables(side, frame)]
+    return [_grid(lines, columns, frame)]
+
+
+def _are_two_tables(left: Lines, right: Lines) -> bool:
+    """Each is drawn row by row, one after the other, or the second repeats the header. It has labels of its own."""
+    if min(sum(len(line) > 1 for line in side) for side in (left, right)) < 2 or is_figure(right[-1][0]):
+        return False
+    names = [[span.text for span in side[0]] for side in (left, right)]
+    if (
+        names[0] == names[1]
+        and len(names[0]) > 1
+        and not any(is_figure(line[0]) for line in right)
+        and not is_value(right[1][0].text)
+    ):
+        return True
+    if left[0][0].order is None:
+        return False
+    turns = [[[span.order or 0 for span in line] for line in side] for side in (left, right)]
+    by_rows = all(sum(max(a) < min(b) for a, b in pairwise(side)) >= (len(side) - 1) / 2 for side in turns)
+    return by_rows and max(map(max, turns[0])) < min(map(min, turns[1]))
+
+
+def _grid(lines: Lines, columns: list[Column], frame: Frame) -> Grid:
     header_lines = _count_header_lines(lines, columns)
     groups = [lines[:header_lines]] if header_lines else []
-    groups += _lines_of_rows(lines[header_lines:], columns)
+    groups += lines_of_rows(lines[header_lines:], columns)
     backwards = is_right_to_left("".join(span.text for line in lines for span in line))
     rows = []
     for number, group in enumerate(groups, 1):
@@ -47,8 +102,8 @@ def table_rows(lines: Lines, frame: Frame) -> tuple[list[Row], bool | None]:
             for span in line:
                 for index in _columns_under(span, line, below, columns) if below else [_column_of(span, columns)]:
                     cells[index].append(span.text)
-        rows.append(Row(number, [" ".join(cell) for cell in cells][:: -1 if backwards else 1], frame.box(spans)))
-    return rows, True if header_lines else None
+        rows.append(Row(number, [_unwrapped(cell) for cell in cells][:: -1 if backwards else 1], frame.box(spans)))
+    return Grid(rows, True if header_lines else None, tuple(columns), all(span.bold for span in lines[0]))
 
 
 def _gap(above: list[Span], below: list[Span]) -> float:
@@ -66,7 +121,7 @@ def _table_end(lines: Lines, start: int) -> int:
         if line[0].size > 1.2 * row[0].size and len(line) == 1:
             break  # a heading
         if len(line) > 1:
-            if index > last + 1 and _is_periods(line) and any(_is_figure(span) for span in row):
+            if index > last + 1 and _is_periods(line) and any(is_figure(span) for span in row):
                 break
             last, row = index, line
         elif line[0].left < row[0].right and line[0].right > row[1].right:
@@ -99,16 +154,16 @@ def _spans_columns(line: list[Span], table: Lines) -> bool:
     return line[0].left > max(label.right for label in labels) and line[0].size <= 1.1 * labels[0].size
 
 
-def _is_figure(span: Span) -> bool:
+def is_figure(span: Span) -> bool:
     return is_value(span.text) and not _YEAR.fullmatch(span.text)
 
 
 def _has_figures(line: list[Span]) -> bool:
-    return any(map(_is_figure, line[1:]))
+    return any(map(is_figure, line[1:]))
 
 
 def _is_periods(line: list[Span]) -> bool:
-    return all(_YEAR.search(span.text) and not _is_figure(span) for span in line[1:])
+    return all(_YEAR.search(span.text) and not is_figure(span) for span in line[1:])
 
 
 def _columns(lines: Lines) -> list[Column]:
@@ -185,7 +240,7 @@ def _count_header_lines(lines: Lines, columns: list[Column]) -> int:
     return count
 
 
-def _lines_of_rows(lines: Lines, columns: list[Column]) -> Iterator[Lines]:
+def lines_of_rows(lines: Lines, columns: list[Column]) -> Iterator[Lines]:
     """Where cells have padding, it shows which lines belong together. Elsewhere, each line is judged by its words."""
     gaps = [_gap(above, below) for above, below in pairwise(lines)]
     padding = max(0, min(gaps, default=0)) + 0.3

@@ -6,16 +6,23 @@ A page has thousands of characters, so only the first and last of each word are 
 import ctypes
 import math
 import re
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise, repeat
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from pypdfium2 import PdfPage, PdfTextPage, raw
 
-from h2o_pipeline.documents.pdf.geometry import RIGHT_TO_LEFT, Frame, Layer, Span, turn
-from h2o_pipeline.documents.pdf.right_to_left import logical_text, marks_after_letters, mend_ligatures
+from h2o_pipeline.documents.pdf import fonts, native
+from h2o_pipeline.documents.pdf.annotations import Annotations, Entry
+from h2o_pipeline.documents.pdf.forms import covers_words, fill_blank, with_entries
+from h2o_pipeline.documents.pdf.geometry import RIGHT_TO_LEFT, Frame, Layer, Rule, Span
+from h2o_pipeline.documents.pdf.graphics import rules_of
+from h2o_pipeline.documents.pdf.notation import Glyph, Spelling, apply_rules
+from h2o_pipeline.documents.pdf.right_to_left import logical_order, logical_text, marks_after_letters, mend_ligatures
 
 _LINE_END_HYPHEN = "\ufffe"  # PDFium puts this for the hyphen and the line break together
 _WORD = re.compile(r"[^\s\ufffe]+\ufffe?|\ufffe")
@@ -24,62 +31,107 @@ _HAS_RIGHT_TO_LEFT = re.compile(f"[{RIGHT_TO_LEFT}]")
 _BOLD_FONT = re.compile(rb"bold|black|heavy|demi|-medi\b|cmbx|sfbx", re.IGNORECASE)
 _NARROW_GAP, _WIDE_GAP = 0.5, 0.8  # in heights of the text
 _NO_SPACE = "\u200b"
-
-# With plain integers for pointers, a call costs a fraction of what it does through the typed bindings.
-_char_box = ctypes.cast(
-    raw.FPDFText_GetLooseCharBox, ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)
-)
-_char_angle = ctypes.cast(raw.FPDFText_GetCharAngle, ctypes.PYFUNCTYPE(ctypes.c_float, ctypes.c_void_p, ctypes.c_int))
+_SYMBOL = re.compile("[\uf020-\uf0ff]")
 
 
-def read_layers(page: PdfPage) -> list[Layer]:
-    """One layer for each direction that text runs in, the fullest first."""
-    text_page = page.get_textpage()
-    try:
-        return sorted(_Characters(page, text_page).layers(), key=lambda layer: -sum(len(s.text) for s in layer[1]))
-    finally:
-        text_page.close()
+@dataclass
+class TypedText:
+    layers: list[Layer] = field(default_factory=list)  # one for each direction that text runs in, the fullest first
+    struck: list[str] = field(default_factory=list)
+    comments: list[tuple[Entry, str]] = field(default_factory=list)  # each with the text that it marks
+
+
+def read_text(page: PdfPage, lines: list[list[float]], annotations: Annotations) -> TypedText:
+    """`lines` are those that the page draws."""
+    typed = TypedText()
+    with closing(page.get_textpage()) as text_page:
+        for comment in annotations.comments:
+            marked = (text_page.get_text_bounded(box[0], box[3], box[2], box[1]) for box in _narrowed(comment.about))
+            typed.comments.append((comment, " ".join(marked)))
+        characters, entries = _Characters(page, text_page), annotations.entries
+        for quarters, words, boxes in characters.directions(bool(entries)):
+            frame = characters.frame(quarters, lines + annotations.lines)
+            spelling = characters.spelling(words, boxes, frame, quarters)
+            frame = replace(frame, levels=apply_rules(spelling, frame.levels))
+            loose = []
+            for entry, box in zip(
+                entries, characters.upright([e.box for e in entries], quarters).tolist(), strict=True
+            ):
+                span = Span(entry.text, box[0], box[1], box[2], box[3], size=10, order=0)
+                if not entry.is_field and covers_words(spelling, span):
+                    typed.comments.append((entry, ""))
+                elif not fill_blank(spelling, span):
+                    loose.append(span)
+            if spans := with_entries(list(spelling.spans(typed.struck)), loose):
+                typed.layers.append((frame, spans))
+            entries = []
+    return typed
+
+
+def _narrowed(boxes: list[list[float]]) -> Iterator[list[float]]:
+    """A highlight reaches into the letters around it."""
+    for left, top, right, bottom in boxes:
+        yield [left + 1, top - (top - bottom) / 3, right - 1, bottom + (top - bottom) / 4]
 
 
 class _Characters:
     def __init__(self, page: PdfPage, text_page: PdfTextPage) -> None:
         self._page = page
+        left, bottom, right, top = self._bounds = page.get_bbox()
+        self._sides = max(right - left, 1), max(top - bottom, 1)
         self._handle = text_page.raw
-        self._address = ctypes.cast(text_page.raw, ctypes.c_void_p).value
+        self._text_page = text_page
+        self._address = native.address(text_page.raw)
         self._font_name = ctypes.create_string_buffer(256)
         self._matrix = raw.FS_MATRIX()
-        self._text = self._read_text(text_page.count_chars())
+        self._text = fonts.with_ligatures_marked(self._read_text(text_page.count_chars()), text_page)
+        self._text = _SYMBOL.sub(lambda sign: fonts.symbol(sign[0], self._font(sign.start())), self._text)
         self._order = np.arange(len(self._text))  # PDFium's index of each character
         self._two_directions = bool(_HAS_RIGHT_TO_LEFT.search(self._text))
         if self._two_directions:
-            boxes = self._boxes(range(len(self._text))).tolist()
+            boxes = native.loose_boxes(self._address, range(len(self._text))).tolist()
             mended = mend_ligatures(self._text, boxes)
             self._order[:] = marks_after_letters(mended, boxes)
             self._text = "".join(mended[index] for index in self._order)
         # Korean breaks lines inside words too. Spaces at the ends of lines, if the file has them, tell where.
         self._keeps_end_spaces = bool(re.search("[가-힣] \r", self._text))
 
-    def layers(self) -> Iterator[Layer]:
+    def directions(self, at_least_one: bool) -> Iterator[tuple[int, NDArray, NDArray]]:
+        """The quarter turns that set some words upright, with their indices and boxes. The fullest comes first."""
         pattern = _WORD_OF_ONE_DIRECTION if self._two_directions else _WORD
         words = np.fromiter(chain.from_iterable(map(re.Match.span, pattern.finditer(self._text))), int).reshape(-1, 2)
-        if not len(words):
-            return
-        first, last = (self._boxes(self._order[at].tolist()) for at in (words[:, 0], words[:, 1] - 1))
-        left, bottom, right, top = self._page.get_bbox()
-        width, height = max(right - left, 1), max(top - bottom, 1)
-        edges = (
-            (np.minimum(first[:, 0], last[:, 0]) - left) / width,
-            (top - np.maximum(first[:, 1], last[:, 1])) / height,
-            (np.maximum(first[:, 2], last[:, 2]) - left) / width,
-            (top - np.minimum(first[:, 3], last[:, 3])) / height,
+        first, last = (
+            native.loose_boxes(self._address, self._order[at].tolist()) for at in (words[:, 0], words[:, 1] - 1)
         )
+        boxes = np.where([True, False, False, True], np.minimum(first, last), np.maximum(first, last))
         directions = self._directions(words, first, last)
-        for quarters in set(directions.tolist()):
-            size = (height, width) if quarters % 2 else (width, height)
-            frame = Frame(*size, turns=self._page.get_rotation() // 90 - quarters)
-            boxes = np.stack(turn(edges, quarters), axis=1) * (size * 2)
-            chosen = directions == quarters
-            yield frame, list(self._spans(words[chosen], boxes[chosen]))
+        lengths = np.bincount(directions, words[:, 1] - words[:, 0] + 1, minlength=4)
+        found = sorted(np.flatnonzero(lengths).tolist(), key=lambda quarters: -lengths[quarters])
+        for quarters in found or [self._page.get_rotation() // 90] * at_least_one:
+            yield quarters, words[directions == quarters], self.upright(boxes[directions == quarters], quarters)
+
+    def upright(self, boxes: ArrayLike, quarters: int) -> NDArray:
+        return native.fractions(self._bounds, boxes, quarters) * (self._sides[:: -1 if quarters % 2 else 1] * 2)
+
+    def frame(self, quarters: int, lines: list[list[float]]) -> Frame:
+        width, height = self._sides[:: -1 if quarters % 2 else 1]
+        levels, uprights = rules_of(self.upright(lines, quarters)) if lines else ((), ())
+        return Frame(width, height, self._page.get_rotation() // 90 - quarters, levels=levels, uprights=uprights)
+
+    def spelling(self, words: NDArray, boxes: NDArray, frame: Frame, quarters: int) -> Spelling:
+        if not len(words):
+            return Spelling([], lambda _: [])
+        bounds = _bounds_of_spans(boxes, frame.uprights)
+        spans = self._spans(words, boxes, bounds, quarters)
+
+        def locate(index: int) -> list[Glyph]:
+            low, high = bounds[index : index + 2]
+            return self._glyphs(words[low:high].tolist(), boxes[low:high].tolist(), spans[index], quarters)
+
+        spelling = Spelling(spans, locate)
+        for index in self._with_shifted_digits(words, boxes, bounds, spans, quarters):
+            spelling.glyphs(index)
+        return spelling
 
     def _read_text(self, count: int) -> str:
         """One character for each that PDFium counts, so that the indices agree."""
@@ -90,16 +142,9 @@ class _Characters:
             text = "".join(chr(min(raw.FPDFText_GetUnicode(self._handle, at), 0x10FFFF)) for at in range(count))
         return text.replace("\2", _LINE_END_HYPHEN)
 
-    def _boxes(self, indices: Sequence[int]) -> NDArray[np.float32]:
-        """Left, top, right and bottom, in the file's coordinates, where up is more."""
-        boxes = np.zeros((len(indices), 4), np.float32)
-        addresses = range(boxes.ctypes.data, boxes.ctypes.data + boxes.nbytes, boxes.strides[0])
-        deque(map(_char_box, repeat(self._address), indices, addresses), maxlen=0)
-        return np.nan_to_num(boxes, posinf=0, neginf=0)
-
     def _directions(self, words: NDArray, first: NDArray, last: NDArray) -> NDArray:
         """The quarter turns clockwise that would set each word upright."""
-        angles = np.fromiter(map(_char_angle, repeat(self._address), words[:, 0].tolist()), float, len(words))
+        angles = np.fromiter(map(native.char_angle, repeat(self._address), words[:, 0].tolist()), float, len(words))
         directions = -np.rint(np.nan_to_num(angles) / (math.pi / 2)).astype(int) % 4
         for index in np.flatnonzero(directions == 2):  # a negative size turns the letters back
             directions[index] *= raw.FPDFText_GetFontSize(self._handle, int(words[index, 0])) > 0
@@ -108,17 +153,9 @@ class _Characters:
         directions[downwards & (directions == 0)] = 3
         return directions
 
-    def _spans(self, words: NDArray, boxes: NDArray) -> Iterator[Span]:
-        before, after = boxes[:-1].T, boxes[1:].T
-        height = np.minimum(before[3] - before[1], after[3] - after[1])
-        shared_height = np.minimum(before[3], after[3]) - np.maximum(before[1], after[1])
-        gap = np.maximum(after[0] - before[2], before[0] - after[2])
-        apart = (shared_height < 0.5 * height) | (gap > _WIDE_GAP * height)
-        # A full cell may stand closer than that to the next, which then starts where others of its column do.
-        starts_of_spans = np.sort(after[0][apart])
-        aligned = np.searchsorted(starts_of_spans, after[0] + 0.2) - np.searchsorted(starts_of_spans, after[0] - 0.2)
-        apart |= (gap > _NARROW_GAP * height) & (aligned >= 2)
-        bounds = [0, *(np.flatnonzero(apart) + 1).tolist(), len(words)]
+    def _spans(self, words: NDArray, boxes: NDArray, bounds: list[int], quarters: int) -> list[Span]:
+        by_font = defaultdict(list)
+        spans = []
         corners = np.minimum.reduceat(boxes[:, :2], bounds[:-1]), np.maximum.reduceat(boxes[:, 2:], bounds[:-1])
         starts, ends = words.T.tolist()
         for (low, high), (left, top, right, bottom) in zip(pairwise(bounds), np.hstack(corners).tolist(), strict=True):
@@ -129,18 +166,126 @@ class _Characters:
                 text = logical_text(pieces, boxes[low:high].tolist())
             text = " ".join(text.replace(_LINE_END_HYPHEN, "-").split())
             if not text.isascii():
-                text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # joins surrogate pairs
+                text = _paired(text)
             if self._keeps_end_spaces and "가" <= text[-1] <= "힣" and self._text.startswith("\r", end):
                 text += _NO_SPACE
             middle = starts[(low + high) // 2]
-            bold = self._is_bold(middle) and self._is_bold(start) and self._is_bold(starts[high - 1])
-            yield Span(text, left, top, right, bottom, self._size(middle) or bottom - top or 1, bold, start)
+            font = self._font(middle)
+            names = (font if at == middle else self._font(at) for at in (middle, start, starts[high - 1]))
+            if len(text) == 1:
+                text = fonts.symbol(text, font)
+            spans.append(
+                Span(
+                    text,
+                    left,
+                    top,
+                    right,
+                    bottom,
+                    self._size(middle) or bottom - top or 1,
+                    all(map(_BOLD_FONT.search, names)),
+                    start,
+                )
+            )
+            by_font[font].append((spans[-1], (start, end)))
+        for found in by_font.values():
+            if fonts.is_misnamed(self._text, (stretch for _, stretch in found), self._text_page, quarters % 2 == 1):
+                for span, _ in found:
+                    span.is_garbled = True
+        return spans
+
+    def _with_shifted_digits(
+        self, words: NDArray, boxes: NDArray, bounds: list[int], spans: list[Span], quarters: int
+    ) -> list[int]:
+        """The spans in which a digit is small, or stands higher or lower than another or than the words around it."""
+        codes = np.frombuffer(self._text.encode("utf-32-le", "surrogatepass"), np.uint32)
+        digits = np.flatnonzero((codes >= ord("0")) & (codes <= ord("9")))
+        owners = np.searchsorted(words[:, 0], digits, "right") - 1
+        own = (owners >= 0) & (digits < words[owners, 1])
+        if not own.any():
+            return []
+        ink = self.upright(native.ink_boxes(self._address, self._order[digits[own]].tolist()), quarters)
+        indices, firsts = np.unique(np.searchsorted(bounds, owners[own], "right") - 1, return_index=True)
+        sizes = np.array([spans[index].size for index in indices.tolist()])
+        is_small = np.minimum.reduceat(ink[:, 3] - ink[:, 1], firsts) < 0.56 * sizes
+        unevenness = np.maximum(_ranges(ink[:, 3], firsts), _ranges(boxes[:, 3], bounds[:-1])[indices])
+        heights = np.maximum.reduceat(boxes[:, 3] - boxes[:, 1], bounds[:-1])[indices]
+        return indices[is_small | (unevenness > 0.1 * sizes) | (heights > 1.42 * sizes)].tolist()  # type: ignore[no-any-return]
+
+    def _glyphs(self, words: list[list[int]], boxes: list[list[float]], span: Span, quarters: int) -> list[Glyph]:
+        """Text that runs from right to left is taken in the order of the span's own text."""
+        indices = [index for start, end in words for index in range(start, end)]
+        spaced = {
+            start for start, _ in words if self._text[start - 1].isspace() or self._text[start - 1] == _LINE_END_HYPHEN
+        }
+        if self._two_directions and _HAS_RIGHT_TO_LEFT.search(span.text):
+            order = logical_order([self._text[start:end] for start, end in words], boxes)
+            indices = [index for at, _ in order for index in range(*words[at])]
+            spaced = {words[at][0] for (_, space), (at, _) in pairwise(order) if space}
+        own = self._order[indices].tolist()
+        points = native.origins(self._address, own)
+        found = [native.loose_boxes(self._address, own), native.ink_boxes(self._address, own), np.hstack([points] * 2)]
+        loose, inks, origins = self.upright(np.vstack(found), quarters).reshape(3, -1, 4).tolist()
+        is_layer = (
+            raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(self._handle, own[0]))
+            == raw.FPDF_TEXTRENDERMODE_INVISIBLE
+        )
+        self._size(own[0])
+        slope = math.tan(quarters * math.pi / 2 - math.atan2(self._matrix.b, self._matrix.a))
+        glyphs: list[Glyph] = []
+        size, last = span.size, None
+        for index, at, box, ink, (x, y, _, _) in zip(indices, own, loose, inks, origins, strict=True):
+            letter = self._text[index].replace(_LINE_END_HYPHEN, "-")
+            if "\udc00" <= letter <= "\udfff" and glyphs:
+                glyphs[-1].text = _paired(glyphs[-1].text + letter)
+                continue
+            if (box[1], box[3]) != last:
+                size, last = self._size(at) or span.size, (box[1], box[3])
+            glyph = Glyph(letter, *box, size, baseline=y - slope * (x - span.centre), after_space=index in spaced)
+            if is_layer or abs(slope) > 1:  # another program's OCR, or vertical writing: neither keeps to a baseline
+                glyph.size, glyph.baseline = span.size, span.bottom - 0.2 * span.size
+            elif (
+                "0" <= letter <= "9"
+                and 0 < ink[3] - ink[1] < 0.52 * size
+                and (y - ink[3] > 0.2 * size or y - ink[1] < 0.38 * size < 0.3 * size + ink[3] - y)
+            ):
+                glyph.size, glyph.baseline = 0.6 * size, glyph.baseline + ink[3] - y  # the font's own small figure
+            glyphs.append(glyph)
+        return glyphs
 
     def _size(self, index: int) -> float:
         raw.FPDFText_GetMatrix(self._handle, index, self._matrix)
         size = abs(raw.FPDFText_GetFontSize(self._handle, index)) * math.hypot(self._matrix.c, self._matrix.d)
         return round(size, 1) if size > 2 else 0  # bitmap fonts keep their scale elsewhere
 
-    def _is_bold(self, index: int) -> bool:
+    def _font(self, index: int) -> bytes:
         found = raw.FPDFText_GetFontInfo(self._handle, index, self._font_name, len(self._font_name), None)
-        return bool(found and _BOLD_FONT.search(self._font_name.value))
+        return self._font_name.value if found else b""
+
+
+def _bounds_of_spans(boxes: NDArray, uprights: tuple[Rule, ...]) -> list[int]:
+    """The index of each span's first word, and then the number of words."""
+    before, after = boxes[:-1].T, boxes[1:].T
+    height = np.minimum(before[3] - before[1], after[3] - after[1])
+    shared_height = np.minimum(before[3], after[3]) - np.maximum(before[1], after[1])
+    gap = np.maximum(after[0] - before[2], before[0] - after[2])
+    apart = (shared_height < 0.5 * height) | (gap > _WIDE_GAP * height)
+    # A full cell may stand closer than that to the next, which then starts where others of its column do.
+    starts_of_spans = np.sort(after[0][apart])
+    aligned = np.searchsorted(starts_of_spans, after[0] + 0.2) - np.searchsorted(starts_of_spans, after[0] - 0.2)
+    apart |= (gap > _NARROW_GAP * height) & (aligned >= 2)
+    if uprights:
+        at, start, end = np.array(uprights).T[:, :, None]
+        middle = (after[1] + after[3]) / 2
+        apart |= (
+            (at > before[2] - 1) & (at < after[0] + 1) & (start < middle - height / 3) & (end > middle + height / 3)
+        ).any(axis=0)
+    return [0, *(np.flatnonzero(apart) + 1).tolist(), len(boxes)]
+
+
+def _ranges(values: NDArray, firsts: ArrayLike) -> NDArray:
+    return np.maximum.reduceat(values, firsts) - np.minimum.reduceat(values, firsts)  # type: ignore[no-any-return]
+
+
+def _paired(text: str) -> str:
+    """Joins surrogate pairs."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

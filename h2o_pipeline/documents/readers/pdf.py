@@ -1,34 +1,32 @@
 """PDF. Each page is read from its own text, by OCR, or both, as that page needs."""
 
+import ctypes
 import re
-from collections.abc import Iterator
+from collections import defaultdict
 from contextlib import closing
 from dataclasses import replace
 
 import pypdfium2
-from pypdfium2 import PdfDocument, PdfPage, raw
+from pypdfium2 import PdfAttachment, PdfDocument, raw
 
-from h2o_pipeline.documents.pdf.geometry import Layer, turn
-from h2o_pipeline.documents.pdf.layout import Grid, Paragraph, lay_out
+from h2o_pipeline.documents.pdf.annotations import annotated_page, form_of
+from h2o_pipeline.documents.pdf.page import Page, read_page
 from h2o_pipeline.documents.pdf.structure import outline_of
-from h2o_pipeline.documents.pdf.text_layer import read_layers
+from h2o_pipeline.documents.readers.members import Member, with_members
 from h2o_pipeline.documents.source import Source
-from h2o_pipeline.documents.types import Box, Reading, damaged, locked
+from h2o_pipeline.documents.types import Reading, UnpackingLimitError, damaged, locked
 from h2o_pipeline.errors import DocumentError
+from h2o_pipeline.phrases import listed
 
-_FULL_PAGE = 2000  # characters, beyond which there is no room for a scan
-_STAMP = 200  # characters that may be typed over a scan, such as a date or "Scanned with ..."
-_LARGE_PICTURE = 0.25  # of the page
-_OUTLINED_TEXT = 20  # shapes, on a page with no text
-_DOTS_PER_INCH = 200
-_MEANINGLESS = re.compile("[\x00-\x1f\x80-\x9f\ue000-\uf8ff\ufffd]")  # from a font that does not name its letters
 _MACHINE_TITLE = re.compile(r"\.\w{2,4}$|^(?:microsoft \w+ -|untitled|\w+:\S|powerpoint presentation|slide \d)", re.I)
+_NOTHING = Reading("", ())
 
 
 def read(source: Source) -> Reading:
-    pages: dict[int, list[Paragraph | Grid]] = {}
-    unread, warnings = [], []
-    with closing(_open(source)) as document:
+    pages: dict[int, Page] = {}
+    attached: list[Reading] = []
+    seen: set[object] = set()
+    with closing(_open(source)) as document, form_of(document) as form:
         count = len(document)
         source.check_pages(count)
         numbers = range(1, count + 1) if source.only_pages is None else source.only_pages
@@ -36,21 +34,34 @@ def read(source: Source) -> Reading:
             if not 1 <= number <= count:
                 raise DocumentError(f"{source.name} has no page {number}. Its pages are 1 to {count}.")
             try:
-                items, is_scan = _read_page(document, number, source.ocr)
+                with annotated_page(document, form, number) as (page, annotations):
+                    own = range(document.count_attachments() if number == 1 else 0)
+                    files = [*map(document.get_attachment, own), *annotations.files]
+                    inner, is_held = _read_files(
+                        files, replace(source, progress=lambda *_, at=done - 1: source.progress(at, len(numbers)))
+                    )
+                    attached.append(inner)
+                    pages[number] = read_page(page, annotations, source, seen, is_held)
             except pypdfium2.PdfiumError:
-                warnings.append(f"Page {number} of {source.name} is damaged, and was left out.")
-            else:
-                pages[number] = items
-                if is_scan and not source.ocr:
-                    unread.append(number)
-                elif is_scan and not items:
-                    warnings.append(f"Page {number} of {source.name} is a picture in which OCR found no text.")
+                pages[number] = Page(doubts=["is damaged, and was left out"])
             source.progress(done, len(numbers))
         title = document.get_metadata_value("Title").strip()
-    outline = outline_of(pages)
+        is_xfa = document.get_formtype() in (raw.FORMTYPE_XFA_FULL, raw.FORMTYPE_XFA_FOREGROUND)
+    outline = outline_of({number: page.items for number, page in pages.items()})
     if len(re.findall(r"[^\W\d]{2,}", title)) > 1 and not _MACHINE_TITLE.search(title):
         outline.title = title
-    return replace(outline.reading(count, warnings), unread_pages=tuple(unread))
+    outline.struck += (text for page in pages.values() for text in page.struck)
+    outline.unread_pages.update(number for number, page in pages.items() if page.waits)
+    outline.warnings += _warnings(pages, source.name)
+    if is_xfa:
+        outline.warnings.append(
+            f"{source.name} is an XFA form, whose questions and answers may be missing. "
+            "Print it to a new PDF from Adobe Reader, and add that."
+        )
+    for inner in attached:
+        outline.blocks += inner.blocks
+        outline.warnings += inner.warnings
+    return outline.reading(count)
 
 
 def _open(source: Source) -> PdfDocument:
@@ -69,66 +80,41 @@ def _open(source: Source) -> PdfDocument:
         raise locked(source.name, source.password) from error
 
 
-def _read_page(document: PdfDocument, number: int, ocr: bool) -> tuple[list[Paragraph | Grid], bool]:
-    """Its content, and whether it is a scan. Without `ocr`, all of such a page waits."""
-    if document.get_formtype() != raw.FORMTYPE_NONE:
-        with closing(document[number - 1]) as page:  # what was filled in becomes the page's text, in memory only
-            raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
-    with closing(document[number - 1]) as page:
-        layers = read_layers(page)
-        text = "".join(span.text for _, spans in layers for span in spans)
-        garbled = len(_MEANINGLESS.findall(text)) > 0.3 * len(text)
-        if not garbled and (len(text) > _FULL_PAGE or not _has_scan(page, layers)):
-            return lay_out(layers), False
-        if not ocr:
-            return [], True
-        typed = [] if garbled else layers
-        scanned = lay_out([_recognise(page, typed)])
-    items = lay_out(typed)
-    above = [item for item in items if scanned and _top(item) < _top(scanned[0])]
-    return [*above, *scanned, *(item for item in items if item not in above)], True
+def _read_files(files: list[PdfAttachment], source: Source) -> tuple[Reading, bool]:
+    """A page's attached files, and whether they need OCR. If so, they wait for it together with the page."""
+    members = [_member(file) for file in files if not file.get_name().endswith(".joboptions")]  # a printer's settings
+    if not members:
+        return _NOTHING, False
+    whole = replace(source, only_pages=None)
+    if source.only_pages is None:
+        reading = _read_members(members, whole)
+        return (_NOTHING, True) if reading.unread_pages else (reading, False)
+    is_held = bool(_read_members(members, replace(whole, ocr=False, unpacked=replace(source.unpacked))).unread_pages)
+    return _read_members(members, whole) if is_held else _NOTHING, is_held
 
 
-def _top(item: Paragraph | Grid) -> float:
-    box = item.boxes[0] if isinstance(item, Paragraph) else item.rows[0].box
-    return box[1] if box else 0
+def _read_members(members: list[Member], source: Source) -> Reading:
+    try:
+        return with_members(_NOTHING, members, source)
+    except UnpackingLimitError:
+        raise
+    except DocumentError as error:  # such as a locked file, which is no reason to refuse the pages
+        return replace(_NOTHING, warnings=(str(error),))
 
 
-def _has_scan(page: PdfPage, layers: list[Layer]) -> bool:
-    """A large picture with next to no text over it, or no text at all where something is drawn."""
-    pictures = list(_pictures(page))
-    if not layers:
-        return bool(pictures) or sum(1 for _ in page.get_objects()) >= _OUTLINED_TEXT
-    if sum((right - left) * (bottom - top) for left, top, right, bottom in pictures) < _LARGE_PICTURE:
-        return False
-    typed_over = 0
-    for frame, spans in layers:
-        for span in spans:
-            x, y, _, _ = frame.box([span])
-            typed_over += len(span.text) * any(box[0] <= x <= box[2] and box[1] <= y <= box[3] for box in pictures)
-    return typed_over < _STAMP
+def _member(file: PdfAttachment) -> Member:
+    size = ctypes.c_ulong()
+    raw.FPDFAttachment_GetFile(file, None, 0, size)
+    return Member(file.get_name(), size.value, lambda: bytes(file.get_data()) if size.value else b"")
 
 
-def _pictures(page: PdfPage) -> Iterator[Box]:
-    page_left, page_bottom, page_right, page_top = page.get_bbox()
-    width, height = max(page_right - page_left, 1), max(page_top - page_bottom, 1)
-    for drawn in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_FORM], max_depth=1):
-        if drawn.type == raw.FPDF_PAGEOBJ_IMAGE or any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE], form=drawn.raw)):
-            left, bottom, right, top = drawn.get_bounds()
-            xs = ((left - page_left) / width, (right - page_left) / width)
-            box = xs[0], (page_top - top) / height, xs[1], (page_top - bottom) / height
-            yield turn(box, page.get_rotation() // 90)
-
-
-def _recognise(page: PdfPage, typed: list[Layer]) -> Layer:
-    """The typed text is exact already, so it is painted out."""
-    from h2o_pipeline.documents.pdf.ocr import LONGEST_SIDE, recognise
-
-    width, height = page.get_size()
-    scale = min(max(_DOTS_PER_INCH / 72, 1000 / max(width, height)), LONGEST_SIDE / max(width, height))
-    picture = page.render(scale=scale).to_pil().convert("RGB")
-    for frame, spans in typed:
-        for span in spans:
-            left, top, right, bottom = (round(a * b) for a, b in zip(frame.box([span]), picture.size * 2, strict=True))
-            picture.paste("white", (left - 1, top - 1, right + 1, bottom + 1))
-    return recognise(picture)
+def _warnings(pages: dict[int, Page], name: str) -> list[str]:
+    """One for each doubt, however many pages share it."""
+    numbers = defaultdict(list)
+    for number, page in pages.items():
+        for doubt in dict.fromkeys(page.doubts):
+            numbers[doubt].append(str(number))
+    return [
+        f"{'Each of pages' if found[1:] else 'Page'} {listed(found, 10)} of {name} {doubt}."
+        for doubt, found in numbers.items()
+    ]
