@@ -20,6 +20,12 @@ def listed(names: Sequence[str], most: int = 5) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
+def clock_time(seconds: float) -> str:
+    """As a player shows it: 4:07, or 1:04:07."""
+    minutes, second = divmod(int(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{second:02}" if minutes >= 60 else f"{minutes}:{second:02}"
+
+
 def figure(value: float | Decimal, unit: str = "", is_exact: bool = False) -> str:
     """To two places, or to six if it `is_exact`, but never to fewer than four digits."""
     # The last digits of a long sum of floats are noise.

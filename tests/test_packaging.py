@@ -1,4 +1,4 @@
-"""The wheel and what it declares. `tests/server/test_visit.py` uses the page of the same installed wheel."""
+"""The wheel and what it declares. `tests/server/test_visitors.py` uses the page of the same installed wheel."""
 
 import ast
 import json

@@ -2,7 +2,7 @@
 
 from h2o_pipeline.accounts.chats import Chats
 from h2o_pipeline.accounts.session import UserSession
-from h2o_pipeline.accounts.types import ApiKey, Chat, CollectionView, Person, Space, Turn
+from h2o_pipeline.accounts.types import ApiKey, Chat, Cited, CollectionView, Mention, Person, Space, Turn
 from h2o_pipeline.accounts.users import Accounts
 from h2o_pipeline.errors import AccessError, RateLimitError
 
@@ -14,8 +14,10 @@ __all__ = [
     "ApiKey",
     "Chat",
     "Chats",
+    "Cited",
     "CollectionView",
     "Desk",
+    "Mention",
     "Person",
     "RateLimitError",
     "Space",

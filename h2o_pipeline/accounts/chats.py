@@ -3,13 +3,14 @@
 import json
 import secrets
 import sqlite3
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from h2o_pipeline.accounts import permissions
-from h2o_pipeline.accounts.types import Chat, Person, Turn, moment
+from h2o_pipeline.accounts.types import Chat, Cited, Mention, Person, Turn, moment
 from h2o_pipeline.errors import SettingError
 from h2o_pipeline.library import NotFoundError, names
-from h2o_pipeline.library.storage import catalog, chats
+from h2o_pipeline.library.storage import catalog, chats, people
 from h2o_pipeline.library.storage.home import Store
 from h2o_pipeline.phrases import one_line
 
@@ -30,37 +31,88 @@ class Chats:
         return chat_id
 
     def load(self, chat_id: str) -> list[Turn]:
+        """Of each turn, the version that is shown."""
         with self._database.read() as db:
-            self._require_own(db, chat_id)
-            return [Turn(row["question"], json.loads(row["reply"] or "null")) for row in chats.turns(db, chat_id)]
+            head, every = self._own(db, chat_id)["head_id"], chats.turns(db, chat_id)
+            cited: dict[int, dict[str, Cited]] = defaultdict(dict)
+            for row in chats.citations(db, chat_id):
+                cited[row["turn_id"]][row["name"]] = Cited(
+                    row["key"], row["name_now"], bool(row["quoted"]), bool(row["changed"])
+                )
+        turns = []
+        for row in _way(every, head):
+            versions = _versions(every, row)
+            version = versions.index(row["id"]) + 1, len(versions)
+            turns.append(Turn(row["question"], json.loads(row["reply"] or "null"), cited[row["id"]], version))
+        return turns
 
     def append(
-        self, chat_id: str, turn: Turn, quotes: Mapping[str, Iterable[str]] | None = None, at: int | None = None
+        self,
+        chat_id: str,
+        turn: Turn,
+        quotes: Mapping[str, Iterable[str]] | None = None,
+        at: int | None = None,
+        *,
+        mentions: Sequence[Mention] = (),
+        shown: bool = True,
     ) -> None:
-        """`quotes` names the documents that the reply draws on, by collection.
+        """`quotes` names the documents that the reply draws on, by collection. `mentions` gives them by key.
 
-        With `at`, the turn takes the place of that one, counted from 0, and of all after it.
+        With `at`, counted from 0, the turn is a new version of that one. If it is `shown`, the chat goes on from it,
+        and the turns that followed stay with the version that they followed.
         """
         if at is not None and at < 0:
             raise SettingError(f"A chat has no turn {at}. Count its turns from 0.")
         question = turn.question.encode(errors="replace").decode()
         with self._database.write() as db:
-            self._require_own(db, chat_id)
-            if at is not None:
-                chats.cut(db, chat_id, at)
-            quoted = self._quoted(db, quotes or {})
-            reply = None if quoted is None or turn.reply is None else json.dumps(turn.reply)
+            head = self._own(db, chat_id)["head_id"]
+            before = _way(chats.turns(db, chat_id), head)[:at]
+            drawn_on = [*self._named(db, quotes or {}), *mentions]
+            held = {each: row for each in drawn_on if (row := catalog.document_by_key(db, each.key))}
+            gone = [each for each in drawn_on if each not in held]  # while the reply was being written
+            reply = None if turn.reply is None or any(each.quoted for each in gone) else json.dumps(turn.reply)
             self._require_room(db, len(question.encode()) + len(reply or ""))
-            chats.add_turn(db, chat_id, question, reply, quoted or ())
+            turn_id = chats.add_turn(db, chat_id, before[-1]["id"] if before else None, question, reply)
+            for each in drawn_on if reply else ():
+                digest = each.revision.partition(":")[0] or (held[each]["digest"] if each in held else "")
+                chats.cite(db, turn_id, each.key, each.name, digest, each.quoted)
+            chats.uncite(db, [each.key for each in gone])
+            if shown:
+                chats.set_head(db, chat_id, turn_id)
+
+    def show_version(self, chat_id: str, at: int, version: int) -> None:
+        """Of the turn `at`, counted from 0, that version, counted from 1, with the latest turns that followed it."""
+        with self._database.write() as db:
+            head, every = self._own(db, chat_id)["head_id"], chats.turns(db, chat_id)
+            way = _way(every, head)
+            if not 0 <= at < len(way) or not 1 <= version <= len(versions := _versions(every, way[at])):
+                raise NotFoundError("That turn has no such version. Reload the chat.")
+            below = {versions[version - 1]}
+            for row in every:
+                if row["parent_id"] in below:
+                    below.add(row["id"])
+            chats.set_head(db, chat_id, max(below))
+
+    def unticked(self, chat_id: str | None = None) -> frozenset[str]:
+        """The keys of the documents that the chat leaves out, or with None that the next new chat will."""
+        with self._database.read() as db:
+            row = people.by_id(db, self._person.id) if chat_id is None else self._own(db, chat_id)
+        return frozenset(json.loads(row["unticked"]) if row else ())
+
+    def set_unticked(self, chat_id: str | None, keys: Iterable[str]) -> None:
+        with self._database.write() as db:
+            if chat_id is not None:
+                self._own(db, chat_id)
+            chats.set_unticked(db, chat_id, self._person.id, keys)
 
     def rename(self, chat_id: str, title: str) -> None:
         with self._database.write() as db:
-            self._require_own(db, chat_id)
+            self._own(db, chat_id)
             chats.rename(db, chat_id, _title(title))
 
     def delete(self, chat_id: str) -> None:
         with self._database.write() as db:
-            self._require_own(db, chat_id)
+            self._own(db, chat_id)
             chats.delete(db, chat_id)
         if self._person.role != "visitor":  # theirs are erased together, as each erasure rewrites the database
             self._store.erase()
@@ -73,19 +125,30 @@ class Chats:
                 Chat(row["id"], row["title"], row["collection"], moment(row["updated"]), row["turns"]) for row in rows
             ]
 
-    def _require_own(self, db: sqlite3.Connection, chat_id: str) -> None:
-        if not chats.belongs_to(db, names.printable(str(chat_id)), self._person.id):
-            raise NotFoundError("You have no such chat. It may have been deleted; start a new one.")
+    def _own(self, db: sqlite3.Connection, chat_id: str) -> sqlite3.Row:
+        if row := chats.find(db, names.printable(str(chat_id)), self._person.id):
+            return row
+        raise NotFoundError("You have no such chat. It may have been deleted; start a new one.")
 
-    def _quoted(self, db: sqlite3.Connection, quotes: Mapping[str, Iterable[str]]) -> set[tuple[int, str]] | None:
-        """None if one of the documents went while the reply was being written."""
+    def _named(self, db: sqlite3.Connection, quotes: Mapping[str, Iterable[str]]) -> Iterator[Mention]:
+        """One that is not there gets a key that no document has."""
         collections = {view.name: view.id for view in permissions.views(db, self._person)}
-        rows = [
-            catalog.find_document(db, collections[collection], name) if collection in collections else None
-            for collection, documents in quotes.items()
-            for name in set(documents)
-        ]
-        return {(row["collection_id"], row["digest"]) for row in rows if row} if all(rows) else None
+        for collection, documents in quotes.items():
+            for name in set(documents):
+                row = catalog.find_document(db, collections[collection], name) if collection in collections else None
+                yield Mention(row["key"] if row else "", name, quoted=True)
+
+
+def _way(turns: Sequence[sqlite3.Row], head: int | None) -> list[sqlite3.Row]:
+    by_id, way = {row["id"]: row for row in turns}, []
+    while head is not None:
+        way.append(by_id[head])
+        head = by_id[head]["parent_id"]
+    return way[::-1]
+
+
+def _versions(turns: Sequence[sqlite3.Row], turn: sqlite3.Row) -> list[int]:
+    return [row["id"] for row in turns if row["parent_id"] == turn["parent_id"]]
 
 
 def _title(title: str) -> str:

@@ -1,5 +1,6 @@
 """All that one person may do with the library. Each call looks their rights up afresh, and refuses by default."""
 
+import json
 import sqlite3
 from contextlib import nullcontext
 from dataclasses import replace
@@ -10,10 +11,12 @@ from h2o_pipeline.accounts import permissions
 from h2o_pipeline.accounts.chats import Chats
 from h2o_pipeline.accounts.types import CollectionView, Person, Space
 from h2o_pipeline.accounts.visitors import Visitors
-from h2o_pipeline.errors import AccessError, LibraryError
+from h2o_pipeline.errors import AccessError, LibraryError, RateLimitError
 from h2o_pipeline.library import Collection, DocumentInfo, Job, Library, NotFoundError, Outcome, names
-from h2o_pipeline.library.storage import jobs, ownership
+from h2o_pipeline.library.storage import jobs, ownership, people
 from h2o_pipeline.library.storage.home import Incoming
+
+MOST_WAITING = 200  # of one person's files
 
 
 class UserSession:
@@ -86,18 +89,20 @@ class UserSession:
         """The most bytes that the next upload may have. Ask before storing any of it."""
         if name is not None:
             self._writable(name)
+            self._require_short_backlog()
         most = self._library.limits.max_file_mb * 1_000_000
         return max(0, min(most, self._visitors.room(self.person))) if self._visiting else most
 
     def upload(self, name: str, path: Path | str | Incoming, document: str | None = None, **options: Any) -> str:
         """Queues a file that this person sent, and returns its job's id. Never pass on a path that they named.
 
-        `options` are those of `Imports.submit`.
+        `options` are those of `ImportQueue.submit`.
         """
         collection = self._writable(name)
+        self._require_short_backlog()
         size = path.size if isinstance(path, Incoming) else Path(path).stat().st_size if Path(path).is_file() else 0
         with self._visitors.adding(self.person, size) if self._visiting else nullcontext():
-            return self._library.imports.submit(collection, path, name=document, **options)
+            return self._library.imports.submit(collection, path, name=document, sender=self.person.id, **options)
 
     def paste(self, name: str, text: str, document: str = "Pasted text.txt") -> str:
         self._writable(name)
@@ -138,6 +143,17 @@ class UserSession:
 
     def replace_namesake(self, job_id: str) -> None:
         self._library.imports.replace_namesake(self._own_job(job_id))
+
+    def choices(self) -> dict[str, Any]:
+        """The settings that they chose on the page."""
+        with self._database.read() as db:
+            row = people.by_id(db, self.person.id)
+        return dict(json.loads(row["choices"])) if row else {}
+
+    def choose(self, choices: dict[str, Any]) -> None:
+        _require(self.may_change_settings, "Visitors cannot change the settings.")
+        with self._database.write() as db:
+            people.set_choices(db, self.person.id, json.dumps(choices))
 
     def space(self) -> Space | None:
         return self._visitors.space(self.person) if self._visiting else None
@@ -182,6 +198,12 @@ class UserSession:
         if collection_id not in writable:
             raise NotFoundError("You have no such import. Its document may have been removed.")
         return job_id
+
+    def _require_short_backlog(self) -> None:
+        with self._database.read() as db:
+            waiting = jobs.backlog(db, self.person.id)
+        if waiting >= MOST_WAITING:
+            raise RateLimitError(f"You have {waiting:,} files waiting to be read. Send more when some are done.", 5)
 
     def _require_room(self, db: sqlite3.Connection, size: int) -> None:
         if self._visiting:

@@ -1,7 +1,8 @@
 """What the accounts hand to their callers."""
 
 import sqlite3
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -56,9 +57,31 @@ class Chat:
 
 
 @dataclass(frozen=True)
+class Cited:
+    """A document that a reply draws on, as it is today."""
+
+    key: str
+    name: str
+    quoted: bool  # if not, the reply only lists passages of it
+    changed: bool  # it was edited or replaced after the reply
+
+
+@dataclass(frozen=True)
 class Turn:
     question: str
-    reply: dict[str, Any] | None  # any JSON; None once a document that it quoted has been removed or replaced
+    reply: dict[str, Any] | None  # any JSON; None once a document that it quoted has been removed
+    cited: Mapping[str, Cited] = field(default_factory=dict, compare=False)  # by the name that the reply has for it
+    version: tuple[int, int] = field(default=(1, 1), compare=False)  # which it is, and of how many
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A document that a new reply draws on."""
+
+    key: str
+    name: str  # as the reply has it
+    quoted: bool  # if not, the reply only lists passages of it, under `evidence` or `answer.passages`
+    revision: str = ""  # as it was when the question was asked
 
 
 def moment(seconds: float) -> datetime:

@@ -20,7 +20,11 @@ from h2o_pipeline.documents.types import (
     unopened,
 )
 
+READER_VERSION = 1
+"""Raise it when files are read better than before, and stored documents are read again."""
+
 __all__ = [
+    "READER_VERSION",
     "Block",
     "Box",
     "Cell",

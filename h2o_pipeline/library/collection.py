@@ -15,7 +15,7 @@ from h2o_pipeline.library.ingest.folders import Folder
 from h2o_pipeline.library.ingest.job import Importer
 from h2o_pipeline.library.search import hybrid, spelling
 from h2o_pipeline.library.search.nearest import VectorIndex
-from h2o_pipeline.library.storage import catalog, jobs, keywords, sources
+from h2o_pipeline.library.storage import catalog, chats, jobs, keywords, sources
 from h2o_pipeline.library.storage.home import Incoming, note_erasure
 from h2o_pipeline.library.storage.sources import Source
 from h2o_pipeline.library.types import DocumentInfo, Outcome, Passage
@@ -59,10 +59,10 @@ class Collection:
         A fault of the file is a failed `Outcome`. One that no file would get past, such as a full disk, is raised.
         """
         path = Path(path)
-        return self._add(path, Source(names.printable(name or path.name), sources.location_of(path)), password)
+        return self._add(path, Source(names.document_name(name or path.name), sources.location_of(path)), password)
 
     def add_text(self, text: str, name: str = "Pasted text.txt") -> Outcome:
-        return self._add_bytes(text.encode(errors="replace"), Source(names.printable(name), None), None)
+        return self._add_bytes(text.encode(errors="replace"), Source(names.document_name(name), None), None)
 
     def add_url(self, url: str, *, name: str | None = None, password: str | None = None) -> Outcome:
         """New content from the same address replaces the old. Only the library's owner should be offered this."""
@@ -70,7 +70,7 @@ class Collection:
             fetched = download(url, self._importer.limits)
         except DocumentError as error:
             return Outcome(names.printable(name or without_login(url)), "failed", str(error))
-        source = Source(names.printable(name or fetched.name), sources.location_of_url(url))
+        source = Source(names.document_name(name or fetched.name), sources.location_of_url(url))
         return self._add_bytes(fetched.data, source, password)
 
     def add_folder(self, folder: Path | str, *, password: str | None = None) -> Iterator[Outcome]:
@@ -84,7 +84,10 @@ class Collection:
     def watch(
         self, folder: Path | str, *, password: str | None = None, stop: threading.Event | None = None, every: float = 1
     ) -> Iterator[Outcome]:
-        """Syncs, and then looks for changes `every` so many seconds until `stop` is set."""
+        """Syncs, and then looks for changes `every` so many seconds until `stop` is set.
+
+        Unlike `sync`, it skips the files whose documents were removed or replaced by hand.
+        """
         return self._folder(folder, password).watch(stop or threading.Event(), every)
 
     def remove(self, *names: str) -> list[DocumentInfo]:
@@ -93,10 +96,27 @@ class Collection:
             rows = [catalog.document(db, self.id, name) for name in dict.fromkeys(names)]
             for row in rows:
                 jobs.forget(db, row)
+                sources.leave_out(db, row)
                 catalog.delete_document(db, row)
             note_erasure(db)
         self._store.erase()
         return [catalog.describe(row) for row in rows]
+
+    def answers_quoting(self, *names: str) -> int:
+        """How many saved answers, of anyone's, removing these documents would erase. With no names, all documents."""
+        with self._database.read() as db:
+            named = [catalog.document(db, self.id, name)["key"] for name in names]
+            return chats.count_quoting(db, named or [each.key for each in catalog.documents(db, self.id)])
+
+    def unread(self) -> list[str]:
+        """The names of the files whose import has not ended. Some of their text may be searchable already."""
+        with self._database.read() as db:
+            return jobs.unfinished_names(db, self.id)
+
+    def readmit(self) -> None:
+        """Lets `watch` add the files again whose documents were removed or replaced by hand."""
+        with self._database.write() as db:
+            sources.readmit(db, self.id)
 
     def documents(self) -> list[DocumentInfo]:
         with self._database.read() as db:
@@ -202,7 +222,7 @@ class Collection:
         return Folder(self._importer, self._index, self.id, Path(folder), password)
 
     def _add(self, file: Path | Incoming, source: Source, password: str | None) -> Outcome:
-        outcome = self._importer.add(self.id, file, source, password)
+        outcome = self._importer.add(self.id, file, source, password, afresh=True)
         if outcome.status in ("added", "updated"):
             self._index.catch_up(self.id)
         return outcome

@@ -4,6 +4,7 @@ It checks no rights: whoever has the files is the owner. A server goes through `
 """
 
 import sqlite3
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -14,13 +15,14 @@ from h2o_pipeline.library.collection import Collection, SharedByCollections
 from h2o_pipeline.library.ingest.indexer import Indexer
 from h2o_pipeline.library.ingest.job import Importer
 from h2o_pipeline.library.ingest.queue import ImportQueue
+from h2o_pipeline.library.ingest.rereading import reread
 from h2o_pipeline.library.search.chroma import InFolder, OnServer, check_url
 from h2o_pipeline.library.search.nearest import VectorIndex
 from h2o_pipeline.library.storage import backup, catalog, ownership
 from h2o_pipeline.library.storage.catalog import NotFoundError
 from h2o_pipeline.library.storage.home import Store
 from h2o_pipeline.library.storage.ownership import BUILT_IN
-from h2o_pipeline.library.types import CollectionInfo
+from h2o_pipeline.library.types import CollectionInfo, Outcome
 from h2o_pipeline.settings import DEFAULT_COLLECTION, LibrarySettings, Limits, ModelSettings
 
 if TYPE_CHECKING:
@@ -99,6 +101,12 @@ class Library:
         with self._database.write() as db:
             ownership.delete(db, _existing(db, name))
         self.store.erase()
+
+    def reread(self, password: str | None = None) -> Iterator[Outcome]:
+        """Reads again each document that an earlier release stored. `imports.start()` does so in the background."""
+        with self._database.read() as db:
+            outdated = catalog.outdated(db)
+        return filter(None, (reread(self._importer, each, password) for each in outdated))
 
     def backup(self, file: Path | str) -> None:
         backup.back_up(self.store, Path(file))

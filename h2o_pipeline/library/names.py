@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from h2o_pipeline.errors import LibraryError
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_DOT_SEGMENT = re.compile(r"(?<![^/\\])(?:\.|%2e){1,2}(?![^/\\])", re.IGNORECASE)
 _LONGEST_COLLECTION = 100
 
 
@@ -16,11 +17,20 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", text)
 
 
+def document_name(name: str) -> str:
+    """It may have folders, but no segment that a client would take out of an address."""
+    return without_dot_segments("/".join(filter(None, printable(name).split("/"))) or "Unnamed")
+
+
+def without_dot_segments(name: str) -> str:
+    return _DOT_SEGMENT.sub(lambda dots: "_" * len(dots[0].lower().replace("%2e", ".")), name)
+
+
 def checked_collection_name(name: str) -> str:
-    if name != printable(name).strip() or not 0 < len(name) <= _LONGEST_COLLECTION or "/" in name:
+    if name != without_dot_segments(printable(name)).strip() or not 0 < len(name) <= _LONGEST_COLLECTION or "/" in name:
         raise LibraryError(
             f"{name!r} cannot name a collection. Use 1 to {_LONGEST_COLLECTION} characters on one line, "
-            "with no slash and no space at either end."
+            "not only dots, with no slash and no space at either end."
         )
     return name
 

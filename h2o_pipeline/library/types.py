@@ -1,10 +1,11 @@
 """What the library hands to its callers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
 from h2o_pipeline.documents.types import Place
+from h2o_pipeline.phrases import clock_time
 
 Status = Literal["added", "updated", "unchanged", "removed", "skipped", "failed"]
 Stage = Literal["waiting", "reading", "ocr", "embedding"]
@@ -47,9 +48,12 @@ class DocumentInfo:
     added: datetime
     warnings: tuple[str, ...]
     complete: bool  # False while scanned pages or vectors are still to come
+    key: str = field(default="", compare=False)  # the same after it is renamed, edited, replaced or read again
+    revision: str = field(default="", compare=False)  # changes whenever its text does
 
     def to_json(self) -> dict[str, Any]:
-        return {"document": self.name, "pages": self.pages, "passages": self.passages}
+        record: dict[str, Any] = {"document": self.name, "pages": self.pages, "passages": self.passages}
+        return record | {"warnings": list(self.warnings)} if self.warnings else record
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,7 @@ class Passage:
             place.part,
             place.page and f"page {place.page}",
             place.slide and f"slide {place.slide}",
+            place.seconds and f"at {clock_time(place.seconds[0])}",
             place.sheet,
             place.rows and "rows {} to {}".format(*place.rows),
             " > ".join(place.headings),
@@ -110,7 +115,7 @@ class Progress:
         return self.done / self.total if self.total else 0.0
 
     def __str__(self) -> str:
-        words: list[str] = ["reading scanned pages" if self.stage == "ocr" else self.stage]
+        words: list[str] = ["reading scans or sound" if self.stage == "ocr" else self.stage]
         if self.total:
             words.append(f"{self.done:,} of {self.total:,}")
         if (left := self.seconds_left) is not None:

@@ -36,7 +36,7 @@ def test_a_deleted_chat_leaves_no_trace(owner, home):
     assert traces(home, "okapi") == []
 
 
-@pytest.mark.parametrize("way", ["remove", "delete the collection", "sync", "edit"])
+@pytest.mark.parametrize("way", ["remove", "delete the collection", "sync", "edit, then sync"])
 def test_a_reply_is_erased_with_the_document_that_it_quotes(owner, member, home, tmp_path, way):
     owner.create_collection("Zoo", private=False)
     zoo, file = owner.write("Zoo"), write(tmp_path / "zoo/note.txt", "The okapi eats leaves.")
@@ -50,11 +50,16 @@ def test_a_reply_is_erased_with_the_document_that_it_quotes(owner, member, home,
     elif way == "delete the collection":
         owner.delete_collection("Zoo")
     else:
-        file.unlink() if way == "sync" else write(file, "Something else.")
+        if way == "edit, then sync":
+            write(file, "Something else.")
+            list(zoo.sync(file.parent))
+            [turn] = member.chats.load(quoting)
+            assert turn.reply and zoo.answers_quoting("note.txt") == 1
+        file.unlink()
         list(zoo.sync(file.parent))
     assert member.chats.load(quoting) == [Turn("What does it say?", None)]
     assert member.chats.load(other)[0].reply == {"text": "The walrus eats clams."}
-    assert way == "edit" or traces(home, "okapi") == []
+    assert traces(home, "okapi") == []
 
 
 def test_a_reply_whose_document_went_meanwhile_is_never_stored(owner, home):

@@ -7,20 +7,23 @@ mount point that a disk left behind proves nothing.
 import os
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from h2o_pipeline.documents import unopened
+from h2o_pipeline.documents.detection import is_litter
 from h2o_pipeline.errors import DiskFullError, LibraryError
 from h2o_pipeline.library import names
 from h2o_pipeline.library.ingest.job import Importer
-from h2o_pipeline.library.names import printable
 from h2o_pipeline.library.search.nearest import VectorIndex
-from h2o_pipeline.library.storage import jobs, sources
-from h2o_pipeline.library.storage.home import note_erasure
+from h2o_pipeline.library.storage import catalog, jobs, sources
+from h2o_pipeline.library.storage.home import digest_of, note_erasure
 from h2o_pipeline.library.storage.sources import Source
 from h2o_pipeline.library.types import Outcome
 from h2o_pipeline.progress import log
+
+LEFT_OUT = "is left out, because its document was deleted or replaced here."
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ def walk(top: Path, own_home: Path) -> Listing:
     waiting: list[tuple[Path, int | None]] = [(top, None)]
 
     def name_of(path: Path) -> str:
-        return printable(path.relative_to(top).as_posix() if path != top else top.name)
+        return names.document_name(path.relative_to(top).as_posix() if path != top else top.name)
 
     def fail(path: Path, error: OSError) -> None:
         cause = str(unopened(name_of(path), error))
@@ -61,6 +64,8 @@ def walk(top: Path, own_home: Path) -> Listing:
         if status.st_dev != parent_device:
             listing.mounts[folder.as_uri()] = f"{status.st_dev}:{status.st_ino}"
         for path in entries:
+            if is_litter(path.name):
+                continue
             try:
                 if reason := _reason_to_skip(path, own_home):
                     listing.passed_over[path.as_uri()] = Outcome(name_of(path), "skipped", f"{name_of(path)} {reason}")
@@ -79,8 +84,8 @@ def walk(top: Path, own_home: Path) -> Listing:
 def _reason_to_skip(path: Path, own_home: Path) -> str | None:
     if path == own_home or path.parent == own_home:
         return "is the library itself."
-    if path.name.startswith((".", "~$")):
-        return "is hidden or temporary. To have it, add it by its own path."
+    if path.name.startswith("."):
+        return "is hidden. To have it, add it by its own path."
     if path.is_symlink() and path.is_dir():
         return "is a link to a folder. To have it, add it by its own path."
     if path.exists() and not path.is_dir() and not path.is_file():
@@ -100,6 +105,7 @@ class Folder:
     def __init__(self, importer: Importer, index: VectorIndex, collection_id: int, path: Path, password: str | None):
         self._importer, self._index, self._store = importer, index, importer.store
         self._collection_id, self._path, self._password = collection_id, path.resolve(), password
+        self._is_watched = False
 
     def add(self) -> Iterator[Outcome]:
         listing = self._list()
@@ -115,12 +121,15 @@ class Folder:
 
     def watch(self, stop: threading.Event, every: float) -> Iterator[Outcome]:
         """Syncs, and then yields each change. It compares listings, which also works on network drives."""
+        self._is_watched, epoch = True, self._epoch()
         latest = handled = self._list()
         yield from self._mirror(handled, handled.files)
         trouble = None
         while not stop.wait(every) and not self._importer.closing.is_set():
             try:
                 earlier, latest = latest, self._list()
+                if epoch != (epoch := self._epoch()):  # what is stored is no longer what was handled
+                    handled = Listing()
                 settled = set(earlier.files) & set(latest.files)  # the rest may be half written
                 changed = sorted(settled - set(handled.files), key=lambda file: file.source.name)
                 # A new file that is still unsettled may be the other half of a rename.
@@ -144,7 +153,27 @@ class Folder:
             )
         return walk(self._path, self._store.home.resolve())
 
+    def _epoch(self) -> object:
+        """Changes when a backup is restored, and when files that were left out are let in again."""
+        with self._store.database.read() as db:
+            return catalog.collection(db, self._collection_id)["index_key"], sources.leaves_any_out(
+                db, self._collection_id
+            )
+
+    def _is_left_out(self, file: File) -> bool:
+        with self._store.database.read() as db:
+            collection, location = self._collection_id, str(file.source.location)
+            if not sources.leaves_any_out(db, collection) or sources.document_at(db, collection, location):
+                return False
+            with suppress(OSError):  # adding it will tell the cause
+                return sources.is_left_out(db, collection, location) or sources.is_left_out(
+                    db, collection, digest_of(file.path)
+                )
+        return False
+
     def _add(self, file: File) -> Outcome:
+        if self._is_watched and self._is_left_out(file):
+            return Outcome(file.source.name, "skipped", f"{file.source.name} {LEFT_OUT}")
         return self._importer.add(self._collection_id, file.path, file.source, self._password, "skipped")
 
     def _known_first(self, files: list[File]) -> list[File]:

@@ -7,6 +7,7 @@ A collection records its embedder. A process with another one converts the colle
 living process relies on the old one: then it follows that process, so that two never undo each other's work.
 """
 
+import hashlib
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -63,6 +64,36 @@ def embed_in_windows(embedder: "Embedder", texts: Sequence[str]) -> Iterator[tup
     for start in range(0, len(texts), _WINDOW):
         window = slice(start, min(start + _WINDOW, len(texts)))
         yield window, [vectors.to_bytes(vector) for vector in embedder.passage_vectors(texts[window])]
+
+
+def text_key(chunk: Chunk) -> str:
+    return hashlib.sha256(chunk.searchable_text.encode()).hexdigest()
+
+
+def held_vectors(db: sqlite3.Connection, document_id: int) -> dict[str, bytes]:
+    """By `text_key`, so that only new text is embedded."""
+    rows = vectors.with_passages(db, document_id)
+    return {text_key(catalog.as_chunk(row)): row["vector"] for row in rows if row["vector"]}
+
+
+def store_text(
+    db: sqlite3.Connection,
+    document_id: int,
+    reading: Reading,
+    chunks: Sequence[Chunk],
+    ready: dict[str, bytes],
+    embedder: "Embedder",
+) -> None:
+    """Gives a document this text in place of any other, with the vectors that are `ready` for it."""
+    document = catalog.document_by_id(db, document_id)
+    assert document
+    collection = catalog.collection(db, document["collection_id"])
+    catalog.set_reading(db, document_id, reading)
+    passage_ids = catalog.set_passages(db, collection["id"], document_id, chunks, embedder.chunking)
+    if ready and collection["fingerprint"] == embedder.fingerprint:  # another import may have changed the embedder
+        pairs = zip(passage_ids, map(text_key, chunks), strict=True)
+        vectors.save(db, collection["id"], ((row, ready[key]) for row, key in pairs if key in ready))
+        vectors.mark_if_embedded(db, document_id)
 
 
 class Indexer:

@@ -4,7 +4,6 @@ A new document can be searched as soon as its text is read, but belongs to its j
 prepared in the job's drafts, and takes the old one's place in one transaction.
 """
 
-import hashlib
 import shutil
 import sqlite3
 import threading
@@ -27,7 +26,7 @@ from h2o_pipeline.documents import (
 )
 from h2o_pipeline.errors import DocumentError, H2OError, LibraryError, PasswordError, first_line
 from h2o_pipeline.library.ingest import tracking
-from h2o_pipeline.library.ingest.indexer import Indexer, chunks_of, embed_in_windows
+from h2o_pipeline.library.ingest.indexer import Indexer, chunks_of, embed_in_windows, held_vectors, store_text, text_key
 from h2o_pipeline.library.storage import catalog, codec, jobs, sources, vectors
 from h2o_pipeline.library.storage.home import Incoming, Store, digest_of, flush, note_erasure
 from h2o_pipeline.library.storage.sources import Source
@@ -63,10 +62,12 @@ class Importer:
         source: Source,
         password: str | None,
         no_document: Status = "failed",
+        afresh: bool = False,
     ) -> Outcome:
         """Returns once the document is whole and on disk. A fault of the file is an outcome; any other is raised.
 
-        `no_document` is the status of a file that is blank, or in no format that can be read.
+        `no_document` is the status of a file that is blank, or in no format that can be read. With `afresh`, a file
+        that is already here is read again if that may go better: by a newer reader, or with what was missing then.
         """
         job_id = None
         self.record_failures()
@@ -75,7 +76,7 @@ class Importer:
                 check_file(file, source.name, self.limits)  # before a model is loaded for it
             self.indexer.embedder(collection_id)
             self.indexer.refresh(collection_id)
-            if isinstance(taken := self._take_in(collection_id, file, source), _Known):
+            if isinstance(taken := self._take_in(collection_id, file, source, afresh), _Known):
                 return taken.outcome
             outcome = self.work(job_id := taken, password, ocr=True, on_progress=tracking.logger(source.name))
         except DocumentError as error:
@@ -87,10 +88,10 @@ class Importer:
 
     def enter(self, collection_id: int, file: Path | Incoming, source: Source) -> str:
         """The id of a job that is ready to be queued, or is done because the content is already here."""
-        if not isinstance(taken := self._take_in(collection_id, file, source), _Known):
+        if not isinstance(taken := self._take_in(collection_id, file, source, afresh=True), _Known):
             return taken
         with self.store.database.write() as db:
-            job_id = jobs.enter(db, collection_id, source, taken.digest, self.store.workspace.living())
+            job_id = jobs.enter(db, collection_id, source, taken.digest, 0, self.store.workspace.living())
             jobs.finish(db, job_id, taken.outcome)
         return job_id
 
@@ -98,13 +99,20 @@ class Importer:
         with self.store.database.write() as db:
             jobs.assign(db, job_id, "queued", self.store.workspace.id)
 
-    def take_next(self, ocr: bool) -> str | None:
+    def take_next(self, ocr: bool, choose: Callable[[Sequence[Any], Sequence[Any]], str | None]) -> str | None:
+        """`choose` is given the jobs that wait, and those that are under way."""
         workspace = self.store.workspace
+
+        def chosen(db: sqlite3.Connection) -> str | None:
+            return choose(
+                jobs.waiting(db, workspace.id, workspace.living(), ocr), jobs.under_way(db, workspace.id, ocr)
+            )
+
         with self.store.database.read() as db:
-            if not jobs.next_waiting(db, workspace.id, workspace.living(), ocr):
+            if not chosen(db):
                 return None
         with self.store.database.write() as db:
-            if job_id := jobs.next_waiting(db, workspace.id, workspace.living(), ocr):
+            if job_id := chosen(db):
                 jobs.assign(db, job_id, "running", workspace.id)
         return job_id
 
@@ -167,15 +175,16 @@ class Importer:
                 self.unrecorded.pop(job_id, None)
             self._tidy()
 
-    def _recognise(self, collection_id: int, source: Source, digest: str) -> Outcome | None:
+    def _recognise(self, collection_id: int, source: Source, digest: str, afresh: bool) -> Outcome | None:
         with self.store.database.write() as db:
             superseded = jobs.supersede(db, collection_id, source.location, digest)
             document = sources.recognise(db, collection_id, source, digest)
         if superseded:
             self.store.sweep()
-        return sources.unchanged(document, source) if document else None
+        is_settled = document and not (afresh and document["name"] == source.name and catalog.may_read_better(document))
+        return sources.unchanged(document, source) if document and is_settled else None
 
-    def _take_in(self, collection_id: int, file: Path | Incoming, source: Source) -> str | _Known:
+    def _take_in(self, collection_id: int, file: Path | Incoming, source: Source, afresh: bool) -> str | _Known:
         """The id of a new job, which has the library's own copy of the file, unless its content is already here."""
         path, digest = (file.path, file.finish()) if isinstance(file, Incoming) else (file, None)
         check_file(path, source.name, self.limits)
@@ -186,7 +195,7 @@ class Importer:
                 digest = digest_of(path) if may_be_known else None
             except OSError as error:
                 raise unopened(source.name, error) from error
-        if digest and (known := self._recognise(collection_id, source, digest)):
+        if digest and (known := self._recognise(collection_id, source, digest, afresh)):
             return _Known(digest, known)
         try:
             with (
@@ -197,7 +206,7 @@ class Importer:
                 flush(copy.path)
                 with self.store.database.write() as db:
                     superseded = jobs.supersede(db, collection_id, source.location, digest)
-                    job_id = jobs.enter(db, collection_id, source, digest, self.store.workspace.living())
+                    job_id = jobs.enter(db, collection_id, source, digest, copy.size, self.store.workspace.living())
                     jobs.assign(db, job_id, "running", self.store.workspace.id)
                     self.store.originals.keep(copy.path, digest)
         except H2OError:
@@ -284,7 +293,8 @@ class ImportJob:
                 if not chunks or self._relatives(db):
                     return None
                 name = catalog.free_name(db, self._collection_id, self._source.name)
-                document_id, _ = self._insert(db, name, reading, chunks)
+                document_id = self._insert(db, name, catalog.new_key())
+                store_text(db, document_id, reading, chunks, {}, self._embedder)
         track = self._tracker("embedding")
         for done, total in self._indexer.embed(self._collection_id, document_id):
             if self._is_stopped():
@@ -317,14 +327,13 @@ class ImportJob:
         return replace(text, blocks=tuple(blocks), unread_pages=(), warnings=tuple(dict.fromkeys(warnings)))
 
     def _prepare_vectors(self, chunks: Sequence[Chunk]) -> dict[str, bytes]:
-        """A vector for each chunk, by `_key`. Only text that is new is embedded."""
+        """A vector for each chunk, by `text_key`. Only text that is new is embedded."""
         kind = f"vectors {self._embedder.fingerprint}"
         with self._store.database.read() as db:
             ready = jobs.drafts(db, self._id, kind)
             for relative in self._relatives(db):
-                held = [row for row in vectors.with_passages(db, relative["id"]) if row["vector"]]
-                ready |= {_key(catalog.as_chunk(row)): row["vector"] for row in held}
-        texts = {_key(chunk): chunk.searchable_text for chunk in chunks}
+                ready |= held_vectors(db, relative["id"])
+        texts = {text_key(chunk): chunk.searchable_text for chunk in chunks}
         keys = [key for key in texts if key not in ready]
         track, before = self._tracker("embedding"), len(texts) - len(keys)
         track(before, len(texts))
@@ -338,47 +347,60 @@ class ImportJob:
     def _finish(self, reading: Reading, chunks: Sequence[Chunk], shown: int | None, ready: dict[str, bytes]) -> Outcome:
         with self._write() as db:
             if twin := sources.recognise(db, self._collection_id, self._source, self._job["digest"]):
-                outcome = sources.unchanged(twin, self._source)
+                outcome = self._join(db, twin, reading, chunks, ready)
             else:
                 old = sources.document_at(db, self._collection_id, self._source.location)
                 document = None if old else catalog.document_by_id(db, shown)
                 if document:
                     document_id, name = document["id"], document["name"]
                 else:
-                    name = self._make_way(db, old)
-                    document_id, passage_ids = self._insert(db, name, reading, chunks)
-                    if catalog.collection(db, self._collection_id)["fingerprint"] != self._embedder.fingerprint:
-                        ready = {}  # another import has changed the embedder meanwhile
-                    pairs = zip(passage_ids, map(_key, chunks), strict=True)
-                    vectors.save(db, self._collection_id, ((row, ready[key]) for row, key in pairs if key in ready))
-                    vectors.mark_if_embedded(db, document_id)
+                    name, key = self._make_way(db, old)
+                    document_id = self._insert(db, name, key)
+                    store_text(db, document_id, reading, chunks, ready, self._embedder)
                 jobs.release_document(db, document_id)
                 sources.attach(db, document_id, self._source)
                 outcome = Outcome(name, "updated" if old else "added", warnings=reading.warnings)
             jobs.finish(db, self._id, outcome)
         return outcome
 
-    def _make_way(self, db: sqlite3.Connection, old: sqlite3.Row | None) -> str:
-        """Deletes what the finished document replaces, and returns the name that it should have."""
-        name = self._source.name
-        for relative in self._relatives(db):
-            if relative["job_id"] is not None:
-                catalog.delete_document(db, relative)
-                name = relative["name"] if relative["job_id"] == self._id else name
-        if old and sources.withdraw(db, old, self._job["location"], edited=True) != old["name"]:
-            name = old["name"]
-        return catalog.free_name(db, self._collection_id, name)
+    def _join(
+        self,
+        db: sqlite3.Connection,
+        twin: sqlite3.Row,
+        reading: Reading,
+        chunks: Sequence[Chunk],
+        ready: dict[str, bytes],
+    ) -> Outcome:
+        """The content is here already, as `twin`, which gets the new reading if that differs."""
+        if own := catalog.document_by_id(db, jobs.document_of(db, self._id)):
+            catalog.delete_document(db, own, heir=twin["key"])
+        unchanged = sources.unchanged(twin, self._source)
+        if twin["name"] != self._source.name:  # the reading would carry the other name
+            return unchanged
+        if catalog.has_blocks(db, twin["id"], reading.blocks):
+            catalog.describe_reading(db, twin["id"], reading)
+            return replace(unchanged, warnings=reading.warnings)
+        store_text(db, twin["id"], reading, chunks, ready, self._embedder)
+        return Outcome(twin["name"], "updated", warnings=reading.warnings)
+
+    def _make_way(self, db: sqlite3.Connection, old: sqlite3.Row | None) -> tuple[str, str]:
+        """Deletes what the finished document replaces, and returns the name and the key that it should have."""
+        name, key = self._source.name, None
+        if old and (lives_as := sources.withdraw(db, old, self._job["location"], edited=True)) != old["name"]:
+            name, key = old["name"], None if lives_as else old["key"]
+        for early in sources.with_content(db, self._collection_id, self._job["digest"]):
+            if early["job_id"] is not None:
+                catalog.delete_document(db, early, heir=(key := key or early["key"]))
+                name = early["name"] if early["job_id"] == self._id and not old else name
+        return catalog.free_name(db, self._collection_id, name), key or catalog.new_key()
 
     def _relatives(self, db: sqlite3.Connection) -> list[sqlite3.Row]:
         """The file's old self, and any document with the same content."""
         old = sources.document_at(db, self._collection_id, self._source.location)
         return [*sources.with_content(db, self._collection_id, self._job["digest"]), *([old] if old else [])]
 
-    def _insert(
-        self, db: sqlite3.Connection, name: str, reading: Reading, chunks: Sequence[Chunk]
-    ) -> tuple[int, list[int]]:
-        document_id = catalog.insert_document(db, self._job, name, self._path.stat().st_size, reading)
-        return document_id, catalog.set_passages(db, self._collection_id, document_id, chunks, self._embedder.chunking)
+    def _insert(self, db: sqlite3.Connection, name: str, key: str) -> int:
+        return catalog.insert_document(db, self._job, name, key, self._path.stat().st_size)
 
     def _tracker(self, stage: Stage) -> Callable[[int, int], None]:
         def publish(progress: Progress) -> None:
@@ -403,7 +425,3 @@ class ImportJob:
     def _is_stopped(self) -> bool:
         with self._store.database.read() as db:
             return self._closing.is_set() or not jobs.running(db, self._id, self._store.workspace.id)
-
-
-def _key(chunk: Chunk) -> str:
-    return hashlib.sha256(chunk.searchable_text.encode()).hexdigest()

@@ -1,23 +1,26 @@
 """Imports in the background, for a server. They survive a restart, and passwords stay in memory.
 
-Text and OCR each have a thread, so that a short note never waits for a long scan. A third follows the work of other
-processes and a change of embedder.
+Text and OCR each have their threads, so that a short note never waits for a long scan. One more follows the work of
+other processes and a change of embedder, and one reads again what an earlier release stored.
 """
 
 import threading
 import time
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from h2o_pipeline.errors import H2OError, LibraryError, PasswordError
 from h2o_pipeline.library import names
 from h2o_pipeline.library.ingest.job import Importer
+from h2o_pipeline.library.ingest.rereading import reread
 from h2o_pipeline.library.search.nearest import VectorIndex
 from h2o_pipeline.library.storage import catalog, jobs, vectors
 from h2o_pipeline.library.storage.home import Incoming
+from h2o_pipeline.library.storage.ownership import OWNER_ID
 from h2o_pipeline.library.storage.sources import Source
 from h2o_pipeline.library.types import Job
 from h2o_pipeline.progress import log
@@ -27,6 +30,25 @@ if TYPE_CHECKING:
 
 _POLL_SECONDS = 1.0
 _RETRY_SECONDS = 30.0
+_AT_ONCE = 3  # imports, for text and again for OCR
+_LARGE = 200_000  # bytes
+
+
+def next_turn(waiting: Sequence[Any], under_way: Sequence[Any]) -> str | None:
+    """The job that may start now. Each has an `id`, a `sender` and a `size`, and the oldest come first.
+
+    A person's large files are read one by one, and beside them their small ones. Whoever has the fewest files waiting
+    is served first, and one thread is kept free of large files.
+    """
+    busy = {(job["sender"], job["size"] > _LARGE) for job in under_way}
+    takes_large = sum(job["size"] > _LARGE for job in under_way) < _AT_ONCE - 1
+    sent = Counter(job["sender"] for job in waiting)
+    free = [
+        job
+        for job in waiting
+        if (job["sender"], job["size"] > _LARGE) not in busy and (takes_large or job["size"] <= _LARGE)
+    ]
+    return min(free, key=lambda job: sent[job["sender"]])["id"] if free else None
 
 
 class ImportQueue:
@@ -36,6 +58,7 @@ class ImportQueue:
         self._passwords: dict[str, str | None] = {}
         self._threads: dict[threading.Thread, threading.Event] = {}  # each with the event that wakes it
         self._lock = threading.Lock()
+        self._reread: set[int] = set()  # what could not be read again is tried at the next start
 
     def start(self) -> None:
         """Starts the threads, which take up whatever was left unfinished. It returns at once."""
@@ -43,8 +66,11 @@ class ImportQueue:
             if self._threads or self._closing.is_set():
                 return
             self._indexer.in_background.set()
-            duties = {"text": partial(self._import_next, False), "ocr": partial(self._import_next, True)}
-            for name, duty in (duties | {"upkeep": self._keep_up}).items():
+            duties: dict[str, Callable[[], bool]] = {"upkeep": self._keep_up, "rereading": self._reread_next}
+            for at in range(_AT_ONCE):
+                duties[f"text-{at}"] = partial(self._import_next, False)
+                duties[f"ocr-{at}"] = partial(self._import_next, True)
+            for name, duty in duties.items():
                 wake = threading.Event()
                 thread = threading.Thread(target=self._repeat, args=(duty, wake), name=f"library-{name}", daemon=True)
                 self._threads[thread] = wake
@@ -57,6 +83,7 @@ class ImportQueue:
         *,
         name: str | None = None,
         password: str | None = None,
+        sender: int = OWNER_ID,
     ) -> str:
         """Queues an upload and returns its job's id. `path` may be deleted as soon as this returns.
 
@@ -64,7 +91,7 @@ class ImportQueue:
         """
         target = self._open_collection(collection) if isinstance(collection, str) else collection
         file = path if isinstance(path, Incoming) else Path(path)
-        source = Source(names.printable(name or (file.name if isinstance(file, Path) else "Upload")), None)
+        source = Source(names.document_name(name or (file.name if isinstance(file, Path) else "Upload")), None, sender)
         job_id = self._importer.enter(target.id, file, source)
         return self._queue(job_id, password) if self.job(job_id).active else job_id
 
@@ -144,7 +171,7 @@ class ImportQueue:
                 wake.wait(pause)
 
     def _import_next(self, ocr: bool) -> bool:
-        if not (job_id := self._importer.take_next(ocr)):
+        if not (job_id := self._importer.take_next(ocr, next_turn)):
             return False
         try:
             if self._importer.work(job_id, self._passwords.get(job_id), ocr):
@@ -155,6 +182,15 @@ class ImportQueue:
             self._passwords.pop(job_id, None)  # the job has the message, and logs keep no names of documents
         self._wake()
         return True
+
+    def _reread_next(self) -> bool:
+        """Only while nobody waits for an upload."""
+        with self._store.database.read() as db:
+            due = [] if jobs.backlog(db) else [each for each in catalog.outdated(db) if each not in self._reread]
+        if due:
+            self._reread.add(due[0])
+            reread(self._importer, due[0])
+        return bool(due)
 
     def _keep_up(self) -> bool:
         stopped = self._closing.is_set

@@ -6,8 +6,10 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import zip_longest
 from pathlib import PurePosixPath
 
+from h2o_pipeline.documents import READER_VERSION
 from h2o_pipeline.documents.types import Block, Chunk, Reading
 from h2o_pipeline.errors import LibraryError
 from h2o_pipeline.library import names
@@ -16,6 +18,10 @@ from h2o_pipeline.library.storage.database import IN_LIST, as_list
 from h2o_pipeline.library.types import CollectionInfo, DocumentInfo, Passage
 
 _PASSAGES = "(SELECT count(*) FROM passages WHERE document_id = d.id)"
+_DOCUMENTS = (
+    f"SELECT *, {_PASSAGES} AS passages, "
+    "digest || ':' || (SELECT coalesce(min(id), 0) FROM passages WHERE document_id = d.id) AS revision FROM documents d"
+)
 
 
 class NotFoundError(LibraryError):
@@ -57,8 +63,13 @@ def collections(db: sqlite3.Connection) -> list[CollectionInfo]:
 
 
 def find_document(db: sqlite3.Connection, collection_id: int, name: str) -> sqlite3.Row | None:
-    query = f"SELECT *, {_PASSAGES} AS passages FROM documents d WHERE collection_id = ? AND name = ?"
+    query = f"{_DOCUMENTS} WHERE collection_id = ? AND name = ?"
     row: sqlite3.Row | None = db.execute(query, (collection_id, names.printable(name))).fetchone()
+    return row
+
+
+def document_by_key(db: sqlite3.Connection, key: str) -> sqlite3.Row | None:
+    row: sqlite3.Row | None = db.execute("SELECT * FROM documents WHERE key = ?", (key,)).fetchone()
     return row
 
 
@@ -72,13 +83,16 @@ def document(db: sqlite3.Connection, collection_id: int, name: str) -> sqlite3.R
 
 
 def documents(db: sqlite3.Connection, collection_id: int) -> list[DocumentInfo]:
-    query = f"SELECT *, {_PASSAGES} AS passages FROM documents d WHERE collection_id = ? ORDER BY name"
+    query = f"{_DOCUMENTS} WHERE collection_id = ? ORDER BY name"
     return [describe(row) for row in db.execute(query, (collection_id,))]
 
 
 def describe(row: sqlite3.Row) -> DocumentInfo:
     return DocumentInfo(
-        **{column: row[column] for column in ("name", "pages", "passages", "title", "format", "size")},
+        **{
+            column: row[column]
+            for column in ("name", "pages", "passages", "title", "format", "size", "key", "revision")
+        },
         added=datetime.fromtimestamp(row["added"], UTC),
         warnings=tuple(json.loads(row["warnings"])),
         complete=bool(row["embedded"]) and row["job_id"] is None,
@@ -89,29 +103,56 @@ def free_name(db: sqlite3.Connection, collection_id: int, name: str) -> str:
     return names.distinct(name, lambda candidate: find_document(db, collection_id, candidate) is not None)
 
 
-def insert_document(db: sqlite3.Connection, job: sqlite3.Row, name: str, size: int, reading: Reading) -> int:
-    """A document with its blocks but no passages yet, which belongs to `job` until that is done."""
-    fields = {
-        "collection_id": job["collection_id"],
-        "name": name,
-        "digest": job["digest"],
-        "size": size,
-        "title": reading.title,
-        "format": reading.format,
-        "pages": reading.pages,
-        "warnings": json.dumps(reading.warnings),
-        "added": time.time(),
-        "chunked_for": "",
-        "job_id": job["id"],
-    }
-    insert = f"INSERT INTO documents ({', '.join(fields)}) VALUES ({', '.join('?' * len(fields))})"
-    document_id = db.execute(insert, tuple(fields.values())).lastrowid
+def new_key() -> str:
+    return secrets.token_hex(8)
+
+
+def insert_document(db: sqlite3.Connection, job: sqlite3.Row, name: str, key: str, size: int) -> int:
+    """A document with no text yet, which belongs to `job` until that is done."""
+    document_id = db.execute(
+        "INSERT INTO documents (collection_id, name, key, digest, size, added, job_id, title, format, warnings, "
+        "chunked_for) VALUES (?, ?, ?, ?, ?, ?, ?, '', '', '[]', '')",
+        (job["collection_id"], name, key, job["digest"], size, job["sent"] or time.time(), job["id"]),
+    ).lastrowid
     assert document_id is not None
+    return document_id
+
+
+def set_reading(db: sqlite3.Connection, document_id: int, reading: Reading) -> None:
+    """Replaces the document's blocks, and all that is known of it by reading."""
+    describe_reading(db, document_id, reading)
+    db.execute("DELETE FROM blocks WHERE document_id = ?", (document_id,))
     db.executemany(
         "INSERT INTO blocks (document_id, block) VALUES (?, ?)",
         ((document_id, codec.dump_block(block)) for block in reading.blocks),
     )
-    return document_id
+
+
+def describe_reading(db: sqlite3.Connection, document_id: int, reading: Reading) -> None:
+    db.execute(
+        "UPDATE documents SET title = ?, format = ?, pages = ?, warnings = ?, reader = ? WHERE id = ?",
+        (reading.title, reading.format, reading.pages, json.dumps(reading.warnings), READER_VERSION, document_id),
+    )
+
+
+def has_blocks(db: sqlite3.Connection, document_id: int, blocks: Sequence[Block]) -> bool:
+    """Whether they are just these."""
+    return all(held == block for held, block in zip_longest(stream_blocks(db, document_id), blocks))
+
+
+def add_warning(db: sqlite3.Connection, document: sqlite3.Row, warning: str) -> None:
+    warnings = dict.fromkeys([*json.loads(document["warnings"]), warning])
+    db.execute("UPDATE documents SET warnings = ? WHERE id = ?", (json.dumps(list(warnings)), document["id"]))
+
+
+def outdated(db: sqlite3.Connection) -> list[int]:
+    """The documents that an earlier release read, the smallest first."""
+    query = "SELECT id FROM documents WHERE reader < ? AND job_id IS NULL ORDER BY size"
+    return [each for (each,) in db.execute(query, (READER_VERSION,))]
+
+
+def may_read_better(document: sqlite3.Row) -> bool:
+    return bool(document["reader"] < READER_VERSION or document["warnings"] != "[]")
 
 
 def set_passages(
@@ -179,9 +220,18 @@ def rename_document(db: sqlite3.Connection, row: sqlite3.Row, name: str) -> None
     keywords.index(db, row["collection_id"], row["id"])
 
 
-def delete_document(db: sqlite3.Connection, row: sqlite3.Row) -> None:
+def delete_document(db: sqlite3.Connection, row: sqlite3.Row, heir: str | None = None) -> None:
+    """The answers that quote it are erased, unless `heir` is the key of a document that takes its place."""
+    if heir:
+        rekey(db, row, heir)
+        db.execute("UPDATE documents SET key = NULL WHERE id = ?", (row["id"],))
     keywords.unindex(db, row["collection_id"], row["id"])
     db.execute("DELETE FROM documents WHERE id = ?", (row["id"],))
+
+
+def rekey(db: sqlite3.Connection, row: sqlite3.Row, key: str) -> None:
+    db.execute("UPDATE citations SET key = ? WHERE key = ?", (key, row["key"]))
+    db.execute("UPDATE documents SET key = ? WHERE id = ?", (key, row["id"]))
 
 
 def audiences(db: sqlite3.Connection) -> dict[str, str]:

@@ -6,10 +6,11 @@ An import is recorded, with its own copy of the file, before any work on it, and
 import json
 import secrets
 import sqlite3
+import time
 from collections.abc import Collection, Iterable
 from dataclasses import asdict
 
-from h2o_pipeline.library.storage import catalog
+from h2o_pipeline.library.storage import catalog, sources
 from h2o_pipeline.library.storage.catalog import NotFoundError
 from h2o_pipeline.library.storage.database import IN_LIST, as_list
 from h2o_pipeline.library.storage.home import note_erasure
@@ -19,14 +20,17 @@ from h2o_pipeline.library.types import Job, JobState, Outcome, Progress
 
 _HISTORY = 1000  # finished imports that stay listed
 # An upload has no path that could tell an edited file from another of the same name, so both are kept at first.
+# Only one that was sent later is offered in its place.
 _NAMESAKE = (
     "SELECT old.name FROM documents new JOIN sources s ON s.document_id = new.id "
-    "JOIN documents old ON old.collection_id = new.collection_id AND old.name = s.name AND old.id != new.id "
+    "JOIN documents old ON old.collection_id = new.collection_id AND old.name = s.name AND old.added < new.added "
     "WHERE j.status = 'added' AND j.location IS NULL AND new.collection_id = j.collection_id AND new.name = j.name"
 )
 
 
-def enter(db: sqlite3.Connection, collection_id: int, source: Source, digest: str, living: Collection[str]) -> str:
+def enter(
+    db: sqlite3.Connection, collection_id: int, source: Source, digest: str, size: int, living: Collection[str]
+) -> str:
     """A new job, or an interrupted one for the same file, with the work that it had done."""
     catalog.collection(db, collection_id)
     same_source = db.execute(
@@ -39,8 +43,9 @@ def enter(db: sqlite3.Connection, collection_id: int, source: Source, digest: st
             return str(job["id"])
     job_id = secrets.token_hex(8)
     db.execute(
-        "INSERT INTO jobs (id, collection_id, name, location, digest, state) VALUES (?, ?, ?, ?, ?, 'queued')",
-        (job_id, collection_id, source.name, source.location, digest),
+        "INSERT INTO jobs (id, collection_id, name, location, digest, size, sender, sent, state) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'queued')",
+        (job_id, collection_id, source.name, source.location, digest, size, source.sender, time.time()),
     )
     return job_id
 
@@ -63,14 +68,29 @@ def assign(db: sqlite3.Connection, job_id: str, state: JobState, worker: str | N
     )
 
 
-def next_waiting(db: sqlite3.Connection, worker: str, living: Collection[str], needs_ocr: bool) -> str | None:
-    """The oldest job that waits for `worker`, or whose process has gone."""
-    job = db.execute(
-        "SELECT id FROM jobs WHERE state IN ('queued', 'running') AND needs_ocr = ? "
+def waiting(db: sqlite3.Connection, worker: str, living: Collection[str], needs_ocr: bool) -> list[sqlite3.Row]:
+    """The jobs that wait for `worker`, or whose process has gone, oldest first."""
+    return db.execute(
+        "SELECT id, sender, size FROM jobs WHERE state IN ('queued', 'running') AND needs_ocr = ? "
         f"AND (state = 'queued' AND worker = ? OR worker IS NULL OR worker NOT {IN_LIST}) ORDER BY number",
         (needs_ocr, worker, as_list(living)),
-    ).fetchone()
-    return job["id"] if job else None
+    ).fetchall()
+
+
+def under_way(db: sqlite3.Connection, worker: str, needs_ocr: bool) -> list[sqlite3.Row]:
+    query = "SELECT id, sender, size FROM jobs WHERE state = 'running' AND worker = ? AND needs_ocr = ?"
+    return db.execute(query, (worker, needs_ocr)).fetchall()
+
+
+def backlog(db: sqlite3.Connection, sender: int | None = None) -> int:
+    """How many of that person's files, or of anyone's, wait or are being read."""
+    query = "SELECT count(*) FROM jobs WHERE state IN ('queued', 'running') AND (?1 IS NULL OR sender = ?1)"
+    return int(db.execute(query, (sender,)).fetchone()[0])
+
+
+def unfinished_names(db: sqlite3.Connection, collection_id: int) -> list[str]:
+    query = f"SELECT name FROM jobs WHERE collection_id = ? AND {UNFINISHED} ORDER BY number"
+    return list(dict.fromkeys(name for (name,) in db.execute(query, (collection_id,))))
 
 
 def running(db: sqlite3.Connection, job_id: str, worker: str) -> sqlite3.Row | None:
@@ -154,13 +174,16 @@ def delete(db: sqlite3.Connection, job_id: str) -> None:
 
 
 def replace_namesake(db: sqlite3.Connection, job: Job) -> None:
-    """Deletes the older document, and gives its name to the job's."""
+    """Deletes the older document, and gives its name and its saved answers to the job's."""
     collection_id = catalog.collection_id_of(db, job.collection)
     assert collection_id is not None and job.namesake
     old = catalog.document(db, collection_id, job.namesake)
+    new = catalog.document(db, collection_id, job.document)
     forget(db, old)
-    catalog.delete_document(db, old)
-    catalog.rename_document(db, catalog.document(db, collection_id, job.document), job.namesake)
+    sources.leave_out(db, old)
+    catalog.delete_document(db, old, heir=old["key"])
+    catalog.rekey(db, new, old["key"])
+    catalog.rename_document(db, new, job.namesake)
     db.execute("UPDATE jobs SET name = ?, status = 'updated' WHERE id = ?", (job.namesake, job.id))
     note_erasure(db)
 

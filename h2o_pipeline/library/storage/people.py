@@ -30,12 +30,17 @@ def add_account(db: sqlite3.Connection, name: str, password: str) -> None:
     if db.execute(first, (name, password, OWNER_ID)).rowcount:
         db.execute("DELETE FROM logins WHERE person_id = ?", (OWNER_ID,))
     else:
-        db.execute("INSERT INTO people VALUES (?, ?, 'member', ?, NULL)", (_new_id(), name, password))
+        insert = "INSERT INTO people (id, name, role, password) VALUES (?, ?, 'member', ?)"
+        db.execute(insert, (_new_id(), name, password))
 
 
 def set_password(db: sqlite3.Connection, person_id: int, password: str) -> None:
     db.execute("UPDATE people SET password = ? WHERE id = ?", (password, person_id))
     db.execute("DELETE FROM logins WHERE person_id = ?", (person_id,))
+
+
+def set_choices(db: sqlite3.Connection, person_id: int, choices: str) -> None:
+    db.execute("UPDATE people SET choices = ? WHERE id = ?", (choices, person_id))
 
 
 def close_owners_account(db: sqlite3.Connection) -> None:

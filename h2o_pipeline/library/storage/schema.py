@@ -5,9 +5,11 @@ own, which `keywords.py` makes.
 """
 
 import sqlite3
+from collections.abc import Callable
 from pathlib import Path
 
 from h2o_pipeline.errors import LibraryError
+from h2o_pipeline.library import names
 
 APPLICATION_ID = 0x48324F50  # "H2OP"
 UNFINISHED = "state IN ('queued', 'running', 'locked')"  # of a row in `jobs`
@@ -164,7 +166,96 @@ _VERSION_2 = (
         WHEN new.state IN ('done', 'failed', 'cancelled') BEGIN {_UNQUOTE} END""",
 )
 
-MIGRATIONS: tuple[tuple[str, ...], ...] = (_VERSION_1, _VERSION_2)
+
+def _mend_names(db: sqlite3.Connection) -> None:
+    """A client shortens an address with `..` in it, and would then delete something else than it named."""
+    for table, among, mended in (
+        ("documents", "collection_id", names.document_name),
+        ("collections", "NULL", names.without_dot_segments),
+    ):
+        rows = db.execute(f"SELECT id, {among}, name FROM {table}").fetchall()
+        taken = {(group, name) for _, group, name in rows}
+        for row_id, group, name in rows:
+            if mended(name) != name:
+                free = names.distinct(mended(name), lambda each, group=group, taken=taken: (group, each) in taken)  # type: ignore[misc]
+                db.execute(f"UPDATE {table} SET name = ? WHERE id = ?", (free, row_id))
+                taken.add((group, free))
+    for table in ("sources", "jobs"):
+        for row_id, name in db.execute(f"SELECT rowid, name FROM {table}").fetchall():
+            db.execute(f"UPDATE {table} SET name = ? WHERE rowid = ?", (names.document_name(name), row_id))
+
+
+_LISTED = ("$.evidence", "$.answer.passages")  # where a reply lists what search found
+_WITHOUT_ITS_PASSAGES = ", ".join(
+    f"'{path}', json((SELECT json_group_array(json(value)) FROM json_each(reply, '{path}') "
+    "WHERE json_extract(value, '$.document') IS NOT old.name))"
+    for path in _LISTED
+)
+
+_VERSION_3 = (
+    # It stays the same when the document is renamed, edited, replaced or read again.
+    "ALTER TABLE documents ADD COLUMN key TEXT",
+    "UPDATE documents SET key = collection_id || '-' || id",
+    "CREATE INDEX documents_by_key ON documents (key)",
+    "ALTER TABLE documents ADD COLUMN reader INTEGER NOT NULL DEFAULT 0",  # the `READER_VERSION` that read it
+    "ALTER TABLE jobs ADD COLUMN sent REAL",
+    "ALTER TABLE jobs ADD COLUMN sender INTEGER NOT NULL DEFAULT 1",
+    "ALTER TABLE jobs ADD COLUMN size INTEGER NOT NULL DEFAULT 0",
+    """CREATE TABLE left_out (  -- files of a watched folder whose documents were deleted or replaced by hand
+        collection_id INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,
+        mark TEXT NOT NULL,  -- a hash of the file's location, or of its digest
+        PRIMARY KEY (collection_id, mark)
+    )""",
+    "ALTER TABLE people ADD COLUMN choices TEXT NOT NULL DEFAULT '{}'",  # JSON: the page's settings
+    "ALTER TABLE people ADD COLUMN unticked TEXT NOT NULL DEFAULT '[]'",  # for the chat that they begin next
+    "ALTER TABLE chats ADD COLUMN unticked TEXT NOT NULL DEFAULT '[]'",  # JSON: keys of documents
+    # Turns are a tree. Those with one parent are versions of one turn, and a chat shows the way to its head.
+    "ALTER TABLE turns ADD COLUMN parent_id INTEGER",
+    "UPDATE turns SET parent_id = (SELECT max(id) FROM turns t WHERE t.chat_id = turns.chat_id AND t.id < turns.id)",
+    "ALTER TABLE chats ADD COLUMN head_id INTEGER",
+    "UPDATE chats SET head_id = (SELECT max(id) FROM turns WHERE chat_id = chats.id)",
+    """CREATE TABLE citations (  -- the documents whose text a reply holds
+        turn_id INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE,
+        key TEXT NOT NULL,
+        name TEXT NOT NULL,  -- as the reply has it
+        digest TEXT NOT NULL,  -- of the document as it was then
+        quoted INTEGER NOT NULL  -- if not, the reply only lists passages of it, and can do without them
+    )""",
+    "CREATE INDEX citations_by_turn ON citations (turn_id)",
+    "CREATE INDEX citations_by_key ON citations (key)",
+    f"""INSERT INTO citations SELECT turn_id, d.key, d.name, d.digest, NOT (
+        EXISTS (SELECT 1 FROM json_each(reply, '$.answer.passages') WHERE json_extract(value, '$.document') = d.name)
+        AND NOT EXISTS (SELECT 1 FROM json_tree(json_remove(reply, '{_LISTED[0]}', '{_LISTED[1]}')) j
+            WHERE j.type = 'text' AND instr(j.atom, d.name)
+            OR j.key = 'supported' AND NOT j.atom AND json_extract(reply, '$.answer.kind') != 'refused')
+        ) FROM quotes q JOIN documents d USING (collection_id, digest) JOIN turns t ON t.id = turn_id""",
+    *(f"DROP TRIGGER {name}" for name in ("erase_reply", "unquote_document", "unquote_import")),
+    "DROP TABLE quotes",
+    # Triggers, so that every way of losing a document erases its text from chats, in the same transaction.
+    """CREATE TRIGGER uncite_document AFTER DELETE ON documents BEGIN
+        DELETE FROM citations WHERE key = old.key;
+    END""",
+    """CREATE TRIGGER erase_reply AFTER DELETE ON citations WHEN old.quoted BEGIN
+        UPDATE turns SET reply = NULL WHERE id = old.turn_id;
+    END""",
+    f"""CREATE TRIGGER drop_passages AFTER DELETE ON citations WHEN NOT old.quoted BEGIN
+        UPDATE turns SET reply = json_replace(reply, {_WITHOUT_ITS_PASSAGES}) WHERE id = old.turn_id;
+    END""",
+    # A restore tells by these ids whether a backup is of this library, whose later refusals of access must hold.
+    "CREATE TABLE ancestry (id INTEGER PRIMARY KEY)",
+    "INSERT INTO ancestry SELECT random() UNION SELECT id FROM collections UNION SELECT id FROM people WHERE id != 1",
+    """CREATE TABLE former_collections (  -- who could see each when it was deleted
+        id INTEGER PRIMARY KEY,
+        private INTEGER NOT NULL,
+        open_to_visitors INTEGER NOT NULL
+    )""",
+    """CREATE TRIGGER remember_collection AFTER DELETE ON collections WHEN old.name NOT LIKE '(visitor %)/%' BEGIN
+        INSERT OR REPLACE INTO former_collections VALUES (old.id, old.private, old.open_to_visitors);
+    END""",
+    _mend_names,
+)
+
+MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] = (_VERSION_1, _VERSION_2, _VERSION_3)
 
 
 def is_current(db: sqlite3.Connection, path: Path) -> bool:
@@ -186,6 +277,6 @@ def migrate(db: sqlite3.Connection) -> None:
     """Call it inside a write transaction: an upgrade happens wholly or not at all."""
     for statements in MIGRATIONS[db.execute("PRAGMA user_version").fetchone()[0] :]:
         for statement in statements:
-            db.execute(statement)
+            db.execute(statement) if isinstance(statement, str) else statement(db)
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")

@@ -23,6 +23,7 @@ from h2o_pipeline.library.types import Outcome
 class Source:
     name: str
     location: str | None  # a file: URI or a hashed URL; None for an upload or pasted text
+    sender: int = 1  # the id of the person who uploaded it; 1 is the owner
 
 
 def location_of(path: Path) -> str:
@@ -97,12 +98,15 @@ def attach(db: sqlite3.Connection, document_id: int, source: Source) -> None:
 
 
 def withdraw(db: sqlite3.Connection, document: sqlite3.Row, location: str, *, edited: bool) -> str | None:
-    """Takes a source from its document. Returns the name that the document lives on under, or None if it is deleted."""
+    """Takes a source from its document. Returns the name that the document lives on under, or None if it is deleted.
+
+    The key of one that goes because it was `edited` is free for its new self, and its saved answers are kept.
+    """
     rows = db.execute("SELECT * FROM sources WHERE document_id = ? ORDER BY id", (document["id"],)).fetchall()
     leaving = next(row for row in rows if row["location"] == location)
     staying = [row for row in rows if row is not leaving and _outlives(row, leaving, edited)]
     if not staying:
-        catalog.delete_document(db, document)
+        catalog.delete_document(db, document, document["key"] if edited else None)
         return None
     db.execute("DELETE FROM sources WHERE id = ?", (leaving["id"],))
     if leaving is not rows[0] or staying[0]["name"] in (leaving["name"], document["name"]):
@@ -117,6 +121,35 @@ def _outlives(other: sqlite3.Row, leaving: sqlite3.Row, edited: bool) -> bool:
     if other["location"] is None:
         return not (edited and other["name"] == leaving["name"])
     return not other["location"].startswith("file:") or os.path.lexists(path_of(other["location"]))
+
+
+def leave_out(db: sqlite3.Connection, document: sqlite3.Row) -> None:
+    """Keeps a watched folder from bringing the document back, from the same place or under another name."""
+    rows = db.execute(
+        "SELECT location FROM sources WHERE document_id = ? AND location LIKE 'file:%'", (document["id"],)
+    )
+    folders = [folder for folder, _ in mounts(db, document["collection_id"])]
+    if places := [place for (place,) in rows if any(is_inside(place, folder) for folder in folders)]:
+        marks = [(document["collection_id"], _mark(each)) for each in (*places, document["digest"])]
+        db.executemany("INSERT OR IGNORE INTO left_out VALUES (?, ?)", marks)
+
+
+def is_left_out(db: sqlite3.Connection, collection_id: int, location_or_digest: str) -> bool:
+    query = "SELECT 1 FROM left_out WHERE collection_id = ? AND mark = ?"
+    return bool(db.execute(query, (collection_id, _mark(location_or_digest))).fetchone())
+
+
+def leaves_any_out(db: sqlite3.Connection, collection_id: int) -> bool:
+    return bool(db.execute("SELECT 1 FROM left_out WHERE collection_id = ?", (collection_id,)).fetchone())
+
+
+def readmit(db: sqlite3.Connection, collection_id: int) -> None:
+    db.execute("DELETE FROM left_out WHERE collection_id = ?", (collection_id,))
+
+
+def _mark(location_or_digest: str) -> str:
+    """A deleted document leaves neither its name nor its digest."""
+    return hashlib.sha256(f"left out {location_or_digest}".encode()).hexdigest()
 
 
 def mounts(db: sqlite3.Connection, collection_id: int) -> list[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""What may reach Gradio, once the guard in `web` knows who is asking.
+"""What may reach Gradio, once the guard in `server/guard` knows who is asking.
 
 Gradio trusts whoever knows a path or a `session_hash`, and fetches any URL that is passed as a file. So only the routes
 that the page needs exist, no event takes a file, and each person's sessions have names that nobody else can give.

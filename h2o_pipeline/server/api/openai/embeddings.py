@@ -66,7 +66,7 @@ class EmbeddingRequest(Body):
     user: str = ""
 
 
-@router.post("/embeddings", summary="ApiRunner texts into vectors")
+@router.post("/embeddings", summary="Turn texts into vectors")
 async def create_embedding(request: EmbeddingRequest) -> Response:
     """Token ids are OpenAI's (cl100k_base). A text too long for the embedder gets the mean of its parts."""
     return Unstreamed(lambda runner: _embed(request, runner))
