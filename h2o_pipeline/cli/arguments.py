@@ -30,6 +30,18 @@ def report(arguments: argparse.Namespace, record: dict[str, Any], plain: str) ->
     print(json.dumps(record, ensure_ascii=False) if arguments.json else plain, flush=True)
 
 
+def confirmed(arguments: argparse.Namespace, sentence: str) -> bool:
+    """Says what is about to happen, on standard error. It asks only on a terminal, so that no script waits."""
+    print(sentence, file=sys.stderr, flush=True)
+    if arguments.yes or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return True
+    print("Go on? [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() in ("y", "yes"):
+        return True
+    print("Nothing was changed.", file=sys.stderr)
+    return False
+
+
 def given_or_piped(text: str | None) -> Iterator[str]:
     """The argument if there is one, else each line of standard input."""
     if text is not None:
@@ -61,3 +73,7 @@ def add_collection_option(parser: argparse.ArgumentParser) -> None:
 
 def add_password_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--password", metavar="P", help="for locked files; it is not stored")
+
+
+def add_yes_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--yes", action="store_true", help="do not ask first; without a terminal it never asks")
