@@ -97,11 +97,15 @@ def _prose_chunks(blocks: Sequence[Block], budget: _Budget) -> Iterator[Chunk]:
     text = _BETWEEN_BLOCKS.join(block.text for block in blocks)
     guide = "".join(block.text + (_AFTER_HEADING if block.is_heading else _BETWEEN_BLOCKS) for block in blocks)
     starts = list(accumulate((len(block.text) + len(_BETWEEN_BLOCKS) for block in blocks), initial=0))
-    boxed = [(start, block) for start, block in zip(starts, blocks, strict=False) if block.place.boxes]
+    placed = [
+        (at, block) for at, block in zip(starts, blocks, strict=False) if block.place.boxes or block.place.seconds
+    ]
     for start, end in _cut(text, guide[: len(text)], budget):
-        inside = (block for at, block in boxed if at < end and at + len(block.text) > start)
-        boxes = tuple(box for block in inside for box in block.place.boxes)
-        yield Chunk(text[start:end], replace(blocks[-1].place, boxes=boxes), budget.context)
+        inside = [block.place for at, block in placed if at < end and at + len(block.text) > start]
+        boxes = tuple(box for place in inside for box in place.boxes)
+        times = [time for place in inside for time in place.seconds or ()]
+        seconds = (min(times), max(times)) if times else None
+        yield Chunk(text[start:end], replace(blocks[-1].place, boxes=boxes, seconds=seconds), budget.context)
 
 
 def _cut(text: str, guide: str, budget: _Budget, prefix: str = "") -> Iterator[tuple[int, int]]:

@@ -27,3 +27,11 @@ def forbid_core_dumps() -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+def silence_onnx_runtime() -> None:
+    """It would report to its maker."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read as it loads
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()

@@ -25,7 +25,7 @@ def read_document(
 ) -> Reading:
     """`name` is shown in errors, and its suffix is a hint where the content leaves the format open.
 
-    With `ocr=False`, scans and pictures are left out, and `unread_pages` is not empty if there were any.
+    With `ocr=False`, scans, pictures and recordings are left out, and `unread_pages` is not empty if there were any.
     `on_progress` gets the pages, sheets or members done, and their total. Both callbacks run on the calling thread.
     """
     path = Path(path).absolute()

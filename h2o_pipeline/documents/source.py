@@ -24,6 +24,10 @@ def ignore_progress(done: int, total: int) -> None:
     pass
 
 
+def do_nothing() -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class Source:
     content: Path | bytes
@@ -35,6 +39,7 @@ class Source:
     progress: Callable[[int, int], None] = ignore_progress  # each call also restarts the time limit
     depth: int = 0  # the number of archives and messages around it
     unpacked: Unpacked = field(default_factory=Unpacked)
+    keep_alive: Callable[[], None] = do_nothing  # restarts the time limit, for work that is no whole page
 
     @property
     def suffix(self) -> str:

@@ -18,9 +18,10 @@ from h2o_pipeline.documents.processes import command_for
 from h2o_pipeline.documents.source import MEGABYTE, Source
 from h2o_pipeline.documents.types import LimitError, ReadCancelled, Reading, damaged
 from h2o_pipeline.errors import DocumentError, H2OError
+from h2o_pipeline.progress import log
 
-Message = tuple[int, int] | Reading | H2OError | None
-"""Progress, the result, the refusal, or the end of the process."""
+Message = tuple[int, int] | str | Reading | H2OError | None
+"""Progress, a download that begins (or "" for a sign of life), the result, the refusal, or the end of the process."""
 
 _POLL_SECONDS = 0.05
 _IDLE_SECONDS = 60  # after which a worker gives its memory back
@@ -145,6 +146,7 @@ def _watch(
 ) -> Reading | H2OError:
     seconds, megabytes = source.limits.max_read_seconds, source.limits.max_read_memory_mb
     last_progress = last_weighing = time.monotonic()
+    downloading = False  # which takes as long as the line needs, and has time-outs of its own
     while True:
         if cancelled and cancelled():
             raise ReadCancelled(f"Reading {source.name} was cancelled.")
@@ -155,13 +157,15 @@ def _watch(
         try:
             message = worker.messages.get(timeout=_POLL_SECONDS)
         except queue.Empty:
-            if time.monotonic() - last_progress > seconds:
+            if not downloading and time.monotonic() - last_progress > seconds:
                 raise LimitError(f"{source.name} made no progress for {seconds} s", "max_read_seconds") from None
             continue
         if message is None:
             raise damaged(source.name, "its parser crashed")
-        if not isinstance(message, tuple):
+        if not isinstance(message, tuple | str):
             return message
-        if on_progress:
+        if downloading := isinstance(message, str) and bool(message):
+            log.info("%s ...", message)
+        if on_progress and isinstance(message, tuple):
             on_progress(*message)
         last_progress = time.monotonic()

@@ -1,6 +1,6 @@
 """The process that runs the parsers: pickled sources come in on standard input, and messages go out.
 
-It writes no files, and it ends when its parent does, however that happens.
+It writes no files but the models that it downloads, and it ends when its parent does, however that happens.
 """
 
 import ctypes
@@ -18,6 +18,7 @@ from h2o_pipeline.documents.formats import read_source
 from h2o_pipeline.documents.processes import forbid_core_dumps, take_over_pipes
 from h2o_pipeline.documents.source import Source
 from h2o_pipeline.errors import H2OError
+from h2o_pipeline.progress import reporting_to
 
 _PR_SET_PDEATHSIG = 1
 
@@ -36,8 +37,10 @@ def main() -> NoReturn:
     sources: queue.SimpleQueue[Source] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(incoming, sources), daemon=True).start()
     while True:
+        source = replace(sources.get(), progress=lambda done, total: send((done, total)), keep_alive=lambda: send(""))
         try:
-            send(read_source(replace(sources.get(), progress=lambda done, total: send((done, total)))))
+            with reporting_to(lambda doing, share: send(doing or "")):
+                send(read_source(source))
         except H2OError as error:
             send(error)
 

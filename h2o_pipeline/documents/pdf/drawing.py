@@ -44,11 +44,12 @@ def _pdf_page(picture: Picture) -> tuple[Image.Image, Sequence[Box]]:
 
 
 def _frame(picture: Picture) -> Image.Image:
-    from h2o_pipeline.documents.readers.image import _FORMATS, _as_shown
+    from h2o_pipeline.documents.readers.image import as_shown, open_picture
 
-    image = Image.open(picture.path, formats=_FORMATS)
-    image.seek(picture.page - 1)
-    shown = _as_shown(image)
+    image = open_picture(picture.path)
+    if picture.page > 1:
+        image.seek(picture.page - 1)
+    shown = as_shown(image)
     shown.thumbnail((_WIDTH, _MOST_HEIGHT))
     return shown
 

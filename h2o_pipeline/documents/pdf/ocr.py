@@ -1,6 +1,8 @@
-"""Reads the text in a picture, whichever way up it is, with the models that come in RapidOCR's wheel."""
+"""Reads the text in a picture, whichever way up it is, with the models that come in RapidOCR's wheel.
 
-import os
+They find the lines of every script. Those that they cannot read go on to `misread`.
+"""
+
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
@@ -12,13 +14,14 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from h2o_pipeline.documents.pdf.geometry import Frame, Layer, Span
+from h2o_pipeline.documents.pdf.misread import LOWEST_SCORE, Line, mended
+from h2o_pipeline.documents.processes import silence_onnx_runtime
 from h2o_pipeline.machine import usable_cores
 
 LONGEST_SIDE = 2000  # pixels; the models gain nothing from more
 _SHORTEST_SIDE = 1000
 _LONGEST_SHAPE = 2.5  # a longer picture is read in strips, as shrinking it whole would blur its text
 _STRIP_OVERLAP = 100
-_LOWEST_SCORE = 0.5
 _SURE_SCORE = 0.95
 _LINES_TO_TRY = 6
 
@@ -32,10 +35,18 @@ def recognise(picture: Image.Image, warn: Callable[[str], None] = lambda clause:
         pixels = np.ascontiguousarray(np.rot90(pixels, -turns))
         corners = _find_lines(pixels)
     height, width = pixels.shape[:2]
+
+    def turn_over() -> list[Line]:
+        nonlocal turns, corners
+        turns, corners = (turns + 2) % 4, [np.roll((width, height) - quad, 2, axis=0) for quad in corners]
+        return _read_lines([np.rot90(line.crop, 2) for line in lines])
+
+    lines = _read_lines(_crops(pixels, corners))
+    lines = mended(lines, cache(warn), turn_over)  # each clause once
     found = [
-        (text.strip(), quad)
-        for (text, score), quad in zip(_read_lines(_crops(pixels, corners)), corners, strict=True)
-        if text.strip() and score >= _LOWEST_SCORE
+        (line.text.strip(), quad)
+        for line, quad in zip(lines, corners, strict=True)
+        if line.text.strip() and line.score >= LOWEST_SCORE
     ]
     if not found:
         return Frame(width, height), []
@@ -53,11 +64,9 @@ def recognise(picture: Image.Image, warn: Callable[[str], None] = lambda clause:
 
 @cache
 def _engine() -> Any:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime would report to its maker; it reads this as it loads
-    import onnxruntime
+    silence_onnx_runtime()
     import rapidocr
 
-    onnxruntime.disable_telemetry_events()
     # Given no paths, RapidOCR would download a model that it thinks is missing or stale.
     folder = Path(rapidocr.__file__).parent / "models"
     settings: dict[str, Any] = {"Global.log_level": "critical", "Global.max_side_len": 2 * LONGEST_SIDE}
@@ -108,11 +117,11 @@ def _crops(pixels: NDArray[np.uint8], corners: list[NDArray]) -> list[NDArray]:
     return [get_rotate_crop_image(pixels, quad.copy()) for quad in corners]
 
 
-def _read_lines(crops: list[NDArray]) -> list[tuple[str, float]]:
+def _read_lines(crops: list[NDArray]) -> list[Line]:
     if not crops:
         return []
     result = _engine().recognize_txt(crops)
-    return list(zip(result.txts, result.scores, strict=True))
+    return [Line(*each) for each in zip(crops, result.txts, result.scores, strict=True)]
 
 
 def _turns_to_upright(pixels: NDArray[np.uint8], corners: list[NDArray]) -> int:
@@ -127,7 +136,7 @@ def _turns_to_upright(pixels: NDArray[np.uint8], corners: list[NDArray]) -> int:
     crops = [crop[:, : 12 * len(crop)] for crop in _crops(pixels, lines)]
 
     def confidence(crops: list[NDArray]) -> float:
-        return sum(score * bool(text.strip()) for text, score in _read_lines(crops)) / len(crops)
+        return sum(line.score * bool(line.text.strip()) for line in _read_lines(crops)) / len(crops)
 
     as_found = confidence(crops)
     upside_down = as_found < _SURE_SCORE and confidence([np.rot90(crop, 2) for crop in crops]) > as_found + 0.05
