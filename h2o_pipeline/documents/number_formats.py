@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 from duke_sheets import Workbook
 
+from h2o_pipeline.documents.encoding import tidy
+
 Kind = Literal["general", "number", "percentage", "date", "time", "duration"]
 
 DAYS_TO_1904 = 1462
@@ -71,7 +73,8 @@ def _is_plain(code: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _sheet_in(code: str) -> Any:
-    return _styled({"format_type": "custom", "format_string": code})
+    is_by_era = kind_of(code) == "date" and re.search("[geb]", _LITERAL.sub("", code.lower()))  # unknown to the library
+    return _styled({"format_type": "custom", "format_string": "yyyy-mm-dd" if is_by_era else tidy(code)})
 
 
 def _styled(number_format: dict[str, str | int]) -> Any:

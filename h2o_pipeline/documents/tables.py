@@ -4,11 +4,10 @@ import math
 import pickle
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta
-from functools import cached_property
 from itertools import islice, zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 from h2o_pipeline.documents.encoding import tidy_line
 from h2o_pipeline.documents.types import Block, Box, Cell, Place, Table
@@ -42,15 +41,13 @@ _TELLING = [
 ]
 
 
-@dataclass(frozen=True, slots=True)
-class Shown:
+class Shown(NamedTuple):
     """A value that a format shows in its own way: 12.5% for 0.125."""
 
     text: str
     value: Cell
 
 
-@dataclass(frozen=True, slots=True)
 class Covered(Shown):
     """A further column of a merged cell. It is written out, but makes no row wider and no column filled."""
 
@@ -63,11 +60,11 @@ def cell_text(cell: Entry) -> str:
         return tidy_line(cell)
     if isinstance(cell, Shown):
         return cell.text
+    if isinstance(cell, float):
+        return f"{cell:.15g}"
     if isinstance(cell, timedelta):
         minutes, seconds = divmod(abs(cell.total_seconds()), 60)
         return "-" * (cell.days < 0) + f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
-    if isinstance(cell, float):
-        return f"{cell:.15g}"
     if isinstance(cell, datetime) and cell.time() == time():
         return cell.date().isoformat()
     return "" if cell is None else str(cell)
@@ -95,7 +92,7 @@ def typed_column(cells: Sequence[Entry], decimal_comma: bool) -> list[Cell]:
         for text in texts
         if text
     }
-    if any(map(_is_code, cells)):
+    if any(map(_is_code, _of_type(cells, Shown))):
         cells = [Shown(cell.text, cell.text) if type(cell) is Shown else cell for cell in cells]  # 10001 under 02139
     return [values.get(cell) if isinstance(cell, str) else _plain(cell) for cell in cells]
 
@@ -119,17 +116,21 @@ def _writes_day_first(texts: set[str]) -> bool | None:
     return True if not day_first and all(found[2] == "." for found in dates) else None
 
 
-def _is_code(cell: Entry) -> bool:
-    return type(cell) is Shown and isinstance(cell.value, str) and not cell.text.startswith(("#", "="))
+def _is_code(cell: Shown) -> bool:
+    return isinstance(cell.value, str) and not cell.text.startswith(("#", "="))
+
+
+def _of_type(cells: Sequence[Entry], kind: type) -> list[Any]:
+    return [cell for cell in cells if type(cell) is kind]
 
 
 def _plain(cell: Entry) -> Cell:
     """Spreadsheets keep whole numbers as floats."""
     if isinstance(cell, Shown):
         cell = cell.text if "|" in cell.text else cell.value
-    if isinstance(cell, float) and not math.isfinite(cell):
-        return None
-    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 10**_EXACT_DIGITS else cell
+    if not isinstance(cell, float):
+        return cell
+    return int(cell) if cell.is_integer() and abs(cell) < 10**_EXACT_DIGITS else cell if math.isfinite(cell) else None
 
 
 def _typed(text: str, decimal_comma: bool, day_first: bool | None) -> Cell:
@@ -183,14 +184,14 @@ class Row:
     cells: Sequence[Entry]
     box: Box | None = None
     is_bold: bool = False
+    width: int = field(init=False)  # its filled cells
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "width", sum(map(is_filled, self.cells)))
 
     @property
     def filled(self) -> list[Entry]:
         return [cell for cell in self.cells if is_filled(cell)]
-
-    @cached_property
-    def width(self) -> int:
-        return sum(map(is_filled, self.cells))
 
 
 def is_filled(cell: Entry) -> bool:
@@ -220,8 +221,8 @@ def could_be_header(cells: Sequence[Entry]) -> bool:
 
 def table_block(rows: Sequence[Row], place: Place, has_header: bool | None, decimal_comma: bool) -> Block:
     """`rows` are two or more, and none is empty. The block has one box a line, where the rows have boxes."""
-    grid = [[cell_text(cell) if isinstance(cell, str) else cell for cell in row.cells] for row in rows]
-    columns = [column for column in zip_longest(*grid) if any(map(is_filled, column))]
+    tidied = map(_tidied, zip_longest(*(row.cells for row in rows)))
+    columns = [column for column in tidied if any(map(is_filled, column))]
     if has_header is None:
         has_header = could_be_header(rows[0].cells) or _differs_from_the_rest(columns)
     first = 1 if has_header else 0
@@ -237,10 +238,17 @@ def table_block(rows: Sequence[Row], place: Place, has_header: bool | None, deci
     )
 
 
+def _tidied(column: Sequence[Entry]) -> list[Entry]:
+    texts = {text: tidy_line(text) for text in {cell for cell in column if isinstance(cell, str)}}
+    return [texts[cell] if isinstance(cell, str) else cell for cell in column]
+
+
 def _joined(texts: Sequence[str]) -> str:
     """Empty cells keep their bars, so that each value stays under its header."""
-    last = max((index for index, text in enumerate(texts) if text), default=0)
-    return " | ".join(texts[: last + 1]).strip()
+    end = len(texts)
+    while end and not texts[end - 1]:
+        end -= 1
+    return " | ".join(texts[:end]).strip()
 
 
 def _differs_from_the_rest(columns: Sequence[Sequence[Entry]]) -> bool:
@@ -289,7 +297,7 @@ def _witnesses(rows: Iterator[Row]) -> list[Row]:
             found += [{}] * (at == len(found))
             if not found[at] and (cell := next(filter(is_filled, column), None)) is not None:
                 found[at]["any"] = cell
-            if "code" not in found[at] and (cell := next(filter(_is_code, column), None)):
+            if "code" not in found[at] and (cell := next(filter(_is_code, _of_type(column, Shown)), None)):
                 found[at]["code"] = cell
             text = "\n".join({cell.strip() for cell in column if isinstance(cell, str)})
             found[at] |= {each: match[0] for each in _TELLING if each not in found[at] and (match := each.search(text))}

@@ -113,7 +113,7 @@ def _stands_apart(left: list[Row], right: list[Row]) -> bool:
     labels = [label for label in labels if is_filled(label)]
     is_words = not any(isinstance(value, int | float) for value in typed_column(labels, False))
     is_shorter = theirs[-1].number < ours[-1].number - 1 and theirs[-1].number - theirs[0].number < len(theirs)
-    return bool(labels) and is_words and (len(set(labels)) == len(labels) or is_shorter)
+    return is_words and (len(set(labels)) == len(labels) > 1 or (bool(labels) and is_shorter))
 
 
 def _between(rows: list[Row], start: int, end: int | None) -> list[Row]:

@@ -6,7 +6,7 @@ from h2o_pipeline.documents.encoding import tidy_line
 from h2o_pipeline.documents.outline import Outline
 from h2o_pipeline.documents.readers.package import open_package
 from h2o_pipeline.documents.readers.sheets import add_sheet
-from h2o_pipeline.documents.readers.spreadsheets import ods, xls, xlsx
+from h2o_pipeline.documents.readers.spreadsheets import ods, xls, xlsb, xlsx
 from h2o_pipeline.documents.readers.spreadsheets.grid import rows_of
 from h2o_pipeline.documents.readers.spreadsheets.types import At, Note, Sheet
 from h2o_pipeline.documents.readers.spreadsheets.values import error_entry
@@ -49,7 +49,7 @@ def _sheets(source: Source, outline: Outline) -> Iterator[Sheet]:
         if "content.xml" in package:
             yield from ods.sheets(source, package, outline)
         elif package.main_part().endswith(".bin"):
-            yield from xls.xlsb_sheets(source, outline)
+            yield from xlsb.sheets(source, outline)
         else:
             yield from xlsx.sheets(source, package, outline)
 

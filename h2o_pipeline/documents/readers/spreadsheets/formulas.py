@@ -8,6 +8,7 @@ from typing import Any
 
 from h2o_pipeline.documents.readers.spreadsheets.types import At, Sheet
 from h2o_pipeline.documents.readers.spreadsheets.values import error_entry, number_entry
+from h2o_pipeline.documents.source import Source
 from h2o_pipeline.documents.tables import Entry
 
 _MOST_RANGES = 20_000  # formulas that each go through a range: more could take the whole time limit
@@ -15,9 +16,11 @@ _TRUE_ERRORS = ("#DIV/0!", "#N/A")  # any other may be the library's own
 
 
 class Calculator:
-    def __init__(self, save: Callable[[Path], object], date1904: bool) -> None:
+    def __init__(self, source: Source, save: Callable[[Path], object], date1904: bool) -> None:
         """`save` writes the workbook as XLSX, as the library opens only files."""
-        self._save, self._date1904 = save, date1904
+        self._save = save
+        # What was locked must not reach the disk, and the library's functions count days from 1900.
+        self._is_possible = not source.password and not date1904
 
     def fill(self, sheet: Sheet) -> None:
         """What it works out leaves `sheet.unsaved`."""
@@ -34,13 +37,13 @@ class Calculator:
         value = self._model.get_cell_value(sheet, *at)
         if isinstance(value, str) and value.startswith("#") and "Error" in str(self._model.get_cell_type(sheet, *at)):
             return error_entry(value) if value in _TRUE_ERRORS else None
-        return number_entry(value, code, self._date1904) if isinstance(value, float) else value
+        return number_entry(value, code, False) if isinstance(value, float) else value
 
     @cached_property
     def _model(self) -> Any:
         import ironcalc
 
-        if self._date1904:  # the library's functions count days from 1900
+        if not self._is_possible:
             return None
         with TemporaryDirectory() as folder:
             self._save(path := Path(folder, "workbook.xlsx"))

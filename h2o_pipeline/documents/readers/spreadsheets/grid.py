@@ -21,7 +21,9 @@ def rows_of(sheet: Sheet) -> list[Row]:
         _spread(
             sheet, first, covered, columns[bisect_right(columns, first.column) : bisect_right(columns, last.column)]
         )
-    return [Row(row, list(map(sheet.cells.pop(row).get, columns)), None, row in sheet.bold_rows) for row in numbers]
+    return [
+        Row(row, list(map(sheet.cells.pop(row).get, columns)), None, row not in sheet.light_rows) for row in numbers
+    ]
 
 
 def _columns(sheet: Sheet) -> list[int]:

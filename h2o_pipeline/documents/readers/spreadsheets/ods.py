@@ -9,9 +9,9 @@ from h2o_pipeline.documents.outline import Outline
 from h2o_pipeline.documents.readers.package import Element, Package, attribute, name_of, number
 from h2o_pipeline.documents.readers.spreadsheets.streaming import elements
 from h2o_pipeline.documents.readers.spreadsheets.types import At, Formula, Note, Sheet
-from h2o_pipeline.documents.readers.spreadsheets.values import entry, error_entry, in_look
+from h2o_pipeline.documents.readers.spreadsheets.values import entry, error_entry
 from h2o_pipeline.documents.source import Source
-from h2o_pipeline.documents.tables import Entry
+from h2o_pipeline.documents.tables import Entry, cell_text
 from h2o_pipeline.documents.types import Cell, office_password
 from h2o_pipeline.documents.typography import Look, Run, written
 
@@ -31,9 +31,9 @@ def sheets(source: Source, package: Package, outline: Outline) -> Iterator[Sheet
     if _MANIFEST in package and b"encryption-data" in package.read(_MANIFEST):
         raise office_password(source.name)
     book, done = _Workbook(package, outline.struck), 0
-    for style in elements(package, "styles.xml", "style") if "styles.xml" in package else ():
+    for style in elements(package.read("styles.xml"), "style") if "styles.xml" in package else ():
         book.add_style(style)
-    for element in elements(package, "content.xml", "style", "table-column", "table-row", "shapes", "table"):
+    for element in elements(package.read("content.xml"), "style", "table-column", "table-row", "shapes", "table"):
         if (name := name_of(element)) == "style":
             book.add_style(element)
         elif name == "table-column":
@@ -98,7 +98,7 @@ class _Workbook:
         count = int(row.get(_TABLE + "number-rows-repeated", 1))
         for copy in range(self._row, self._row + self._allowed(count, len(cells))) if cells else ():
             self._sheet.cells[copy] = dict(cells)
-            self._sheet.bold_rows.update([copy] * is_bold)
+            self._sheet.light_rows.update([] if is_bold else [copy])
         self._row += count
 
     def add_notes(self, holder: Element, at: At | None) -> None:
@@ -130,7 +130,8 @@ class _Workbook:
             return error_entry(text)
         if value is None:
             return text or ("" if lines else cell.get(_OFFICE + "string-value"))
-        return in_look(entry(tidy_line(text).strip("#"), value), look, self._struck)
+        found = entry(tidy_line(text).strip("#"), value)  # a column that is too narrow shows ###
+        return found if look == "plain" else written([Run(cell_text(found), look)], self._struck)
 
     def _text(self, lines: Iterable[Element], look: Look) -> str:
         return "\n".join(

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from lxml import etree
 
-from h2o_pipeline.documents.readers.package import Element, Package
+from h2o_pipeline.documents.readers.package import Element
 
 
-def elements(package: Package, part: str, *names: str) -> Iterator[Element]:
+def elements(xml: bytes, *names: str) -> Iterator[Element]:
     """Each element of those names when it is whole. It is gone once the next is asked for."""
     found = etree.iterparse(
-        io.BytesIO(package.read(part)),
+        io.BytesIO(xml),
         tag=["{*}" + name for name in names],
         resolve_entities=False,
         remove_comments=True,

@@ -1,16 +1,13 @@
 """Makes a cell's entry: the text that its author sees, with the exact value beside it."""
 
 import re
-from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from functools import lru_cache
-from typing import NamedTuple
 
-from h2o_pipeline.documents.encoding import tidy_line
 from h2o_pipeline.documents.number_formats import DAYS_TO_1904, kind_of, shown
 from h2o_pipeline.documents.tables import Entry, Shown, cell_text
 from h2o_pipeline.documents.types import Cell
-from h2o_pipeline.documents.typography import Look, Run, written
+from h2o_pipeline.documents.typography import Look
 
 _EPOCH = datetime(1899, 12, 30)
 _LAST_DAY = 2_958_465  # of the year 9999
@@ -21,17 +18,13 @@ _NAMED_DAY = re.compile(r"(?=.*[^\W\d]{3})(?=.*\d{4})(?=.*(?<![\d:])\d\d?(?![\d:
 _NAMED_MONTH = re.compile(r"[^\W\d]{3,}\W+\d{4}")
 
 
-class Style(NamedTuple):
-    code: str = "General"
-    look: Look = "plain"
-    is_bold: bool = False
-
-
-@lru_cache(maxsize=4096)
 def number_entry(number: float, code: str, date1904: bool) -> Entry:
-    if code == "General":
-        return number
-    kind, text = kind_of(code), tidy_line(shown(number, code, date1904))
+    return number if code == "General" else _formatted(number, code, date1904)
+
+
+@lru_cache(maxsize=16_384)
+def _formatted(number: float, code: str, date1904: bool) -> Entry:
+    kind, text = kind_of(code), shown(number, code, date1904)
     if kind == "duration" or (kind == "time" and not 0 <= number < 1 and number < _MOST_DAYS):
         return Shown(text, _span(number))
     if kind == "time" and number < 1:
@@ -64,10 +57,6 @@ def error_entry(text: str) -> Entry:
     return Shown(text, text)
 
 
-def in_look(cell: Entry, look: Look, struck: list[str]) -> Entry:
-    return cell if look == "plain" else written([Run(cell_text(cell), look)], struck)
-
-
 def look_of(is_struck: bool, shift: str) -> Look:
     return (
         "struck"
@@ -78,11 +67,6 @@ def look_of(is_struck: bool, shift: str) -> Look:
         if shift == "subscript"
         else "plain"
     )
-
-
-def rich_entry(runs: Iterable[tuple[str, Look | None]], look: Look, struck: list[str]) -> str:
-    """A run with no font of its own has its cell's `look`."""
-    return written((Run(text, own or look) for text, own in runs), struck)
 
 
 def _span(days: float) -> timedelta:

@@ -1,4 +1,4 @@
-"""Excel's binary files. xlrd gives the cells of XLS, back to Excel 5; duke-sheets gives the rest, and all of XLSB."""
+"""XLS files. xlrd gives their cells, back to Excel 5, and duke-sheets their formulas and what lies over the cells."""
 
 import io
 from collections.abc import Iterator
@@ -11,17 +11,10 @@ from duke_sheets import Workbook
 from h2o_pipeline.documents.number_formats import built_in
 from h2o_pipeline.documents.outline import Outline
 from h2o_pipeline.documents.readers.spreadsheets.formulas import Calculator
-from h2o_pipeline.documents.readers.spreadsheets.types import At, Formula, Note, Sheet, tick_box
-from h2o_pipeline.documents.readers.spreadsheets.values import (
-    Style,
-    error_entry,
-    in_look,
-    look_of,
-    number_entry,
-    rich_entry,
-)
+from h2o_pipeline.documents.readers.spreadsheets.types import At, Formula, Note, Sheet, Style, tick_box
+from h2o_pipeline.documents.readers.spreadsheets.values import error_entry, look_of, number_entry
 from h2o_pipeline.documents.source import Source
-from h2o_pipeline.documents.tables import Entry, value_of
+from h2o_pipeline.documents.tables import value_of
 from h2o_pipeline.documents.types import office_password
 from h2o_pipeline.documents.typography import Look, Run, written
 
@@ -48,7 +41,7 @@ def sheets(source: Source, outline: Outline) -> Iterator[Sheet]:
         whole = Workbook.from_bytes(source.read()) if book.biff_version >= _EXCEL_97 else None
     except OSError:
         outline.warnings.append(f"Any comments, text boxes and pictures of {source.name} are unread. Save it as XLSX.")
-    calculator = Calculator(lambda path: whole and whole.save(str(path)), bool(book.datemode))
+    calculator = Calculator(source, lambda path: whole and whole.save(str(path)), bool(book.datemode))
     for at in range(book.nsheets):
         sheet = _xls_sheet(book.sheet_by_index(at), styles, outline.struck)
         book.unload_sheet(at)
@@ -57,30 +50,6 @@ def sheets(source: Source, outline: Outline) -> Iterator[Sheet]:
             calculator.fill(sheet)
         yield sheet
         source.progress(at + 1, book.nsheets)
-
-
-def xlsb_sheets(source: Source, outline: Outline) -> Iterator[Sheet]:
-    book = Workbook.from_bytes(source.read())
-    source.check_pages(book.sheet_count, "sheets")
-    for done, held in enumerate(map(book.get_sheet, range(book.sheet_count)), 1):
-        sheet = Sheet(held.name)
-        for row in held.iterate_rows():
-            sheet.cells[row.index + 1] = {
-                cell.col + 1: _xlsb_entry(held, row.index, cell.col, outline.struck) for cell in row.cells if cell.value
-            }
-        sheet.merges = [
-            (At(each.start_row + 1, each.start_col + 1), At(each.end_row + 1, each.end_col + 1))
-            for each in held.merged_regions
-        ]
-        sheet.notes += _notes(held, held.drawings, None, outline.struck)
-        yield sheet
-        source.progress(done, book.sheet_count)
-
-
-def _xlsb_entry(held: Any, row: int, column: int, struck: list[str]) -> Entry:
-    cell, style = held.get_cell_at(row, column), held.get_cell_style_at(row, column)
-    value = number_entry(cell.as_number(), _code(style), held.date_1904) if cell.is_number else cell.to_python()
-    return in_look(error_entry(str(cell)) if cell.is_error else value, _look(style and style.font), struck)
 
 
 def _style(book: Any, style: Any) -> Style:
@@ -97,7 +66,6 @@ def _xls_sheet(held: Any, styles: list[Style], struck: list[str]) -> Sheet:
     sheet, fonts = Sheet(held.name), held.book.font_list
     sheet.merges = [(At(top + 1, left + 1), At(bottom, right)) for top, bottom, left, right in held.merged_cells]
     for row in range(held.nrows):
-        is_bold = True
         for column, (kind, value) in enumerate(zip(held.row_types(row), held.row_values(row), strict=True)):
             if value == "":
                 continue
@@ -108,11 +76,8 @@ def _xls_sheet(held: Any, styles: list[Style], struck: list[str]) -> Sheet:
                 value = bool(value) if kind == xlrd.XL_CELL_BOOLEAN else error_entry(xlrd.error_text_from_code[value])
             if runs := held.rich_text_runlist_map.get((row, column)):
                 starts = [(0, None), *((start, _xls_look(fonts[font])) for start, font in runs), (len(value), None)]
-                value = rich_entry(((value[a:b], look) for (a, look), (b, _) in pairwise(starts)), style.look, struck)
-            else:
-                value = in_look(value, style.look, struck)
-            sheet.cells[row + 1][column + 1], is_bold = value, is_bold and style.is_bold
-        sheet.bold_rows.update([row + 1] * (is_bold and row + 1 in sheet.cells))
+                value = [(value[start:end], look) for (start, look), (end, _) in pairwise(starts)]
+            sheet.put(row + 1, column + 1, value, style, struck)
     return sheet
 
 

@@ -1,32 +1,32 @@
 """The cells of an XLSX file, a row at a time. Libraries that read it either fill in the whole grid or lose the runs."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
 from itertools import islice, product
 
 from h2o_pipeline.documents.outline import Outline
 from h2o_pipeline.documents.readers.package import Element, Package, attribute, number, relation_id
 from h2o_pipeline.documents.readers.spreadsheets.formulas import Calculator
 from h2o_pipeline.documents.readers.spreadsheets.streaming import elements
-from h2o_pipeline.documents.readers.spreadsheets.types import At, Formula, Sheet, at_of, column_of
-from h2o_pipeline.documents.readers.spreadsheets.values import (
-    Style,
-    error_entry,
-    in_look,
-    number_entry,
-    rich_entry,
-)
+from h2o_pipeline.documents.readers.spreadsheets.types import At, Formula, Sheet, Style, at_of, column_of
+from h2o_pipeline.documents.readers.spreadsheets.values import entry, error_entry, number_entry
 from h2o_pipeline.documents.readers.spreadsheets.xlsx_notes import notes_of, picture_in_cell
 from h2o_pipeline.documents.readers.spreadsheets.xlsx_text import TRUE, Text, styles_of, text_of, unescaped
 from h2o_pipeline.documents.source import Source
 from h2o_pipeline.documents.tables import Entry
 
+# Nearly every cell of a long sheet is a number or a shared string, and is written so. To take those out before
+# the XML is parsed halves the time.
+_SIMPLE_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"(?: s="(\d+)")?(?: t="n"|( t="s"))?><v>(-?\d+(?:\.\d+)?)</v></c>')
 _PLAIN = Style()
 _LARGEST_ARRAY = 100_000  # cells
 
 
 def sheets(source: Source, package: Package, outline: Outline) -> Iterator[Sheet]:
     book = _Workbook(package, outline.struck)
-    calculator = Calculator(lambda path: path.write_bytes(source.read()), book.date1904)
+    calculator = Calculator(source, lambda path: path.write_bytes(source.read()), book.date1904)
     source.check_pages(len(book.parts), "sheets")
     for done, (name, part) in enumerate(book.parts, 1):
         if part:
@@ -50,82 +50,74 @@ class _Workbook:
         self.date1904 = attribute(root.find("{*}workbookPr"), "date1904") in TRUE
         self._is_stale = attribute(root.find("{*}calcPr"), "fullCalcOnLoad") in TRUE
         self._styles = {
-            str(at): style
-            for each in package.related_xml(self._main, "styles")
-            for at, style in enumerate(styles_of(each))
+            at: style for each in package.related_xml(self._main, "styles") for at, style in enumerate(styles_of(each))
         }
         self._strings = [
-            text_of(each) for part in self._related("sharedStrings").values() for each in elements(package, part, "si")
+            text_of(each)
+            for part in self._related("sharedStrings").values()
+            for each in elements(package.read(part), "si")
         ]
 
     def sheet(self, name: str, part: str) -> Sheet:
         sheet, row, has_results = Sheet(name), 0, False
-        for element in elements(self._package, part, "row", "mergeCell"):
+        for element in elements(self._take_simple(sheet, self._package.read(part)), "row", "mergeCell"):
             if element.tag.endswith("row"):
-                row = int(element.get("r") or row + 1)
-                has_results |= self._add_row(sheet, row, element)
+                row, column = int(element.get("r") or row + 1), 0
+                for cell in element:
+                    column = at_of(cell.get("r")).column if cell.get("r") else column + 1
+                    has_results |= len(cell) > 0 and self._add(sheet, At(row, column), cell)
             elif element.get("ref"):
                 sheet.merges.append(_corners(element.get("ref")))
         if has_results and not self._is_stale:
             sheet.unsaved = {at: formula for at, formula in sheet.unsaved.items() if not formula.may_be_saved}
-        for table in self._package.related_xml(part, "table"):  # however its header looks
-            sheet.bold_rows.add(_corners(table.get("ref", "A1"))[0].row)
+        for table in self._package.related_xml(part, "table"):
+            if table.get("headerRowCount") != "0":  # a header, however it looks
+                sheet.light_rows.discard(_corners(table.get("ref", "A1"))[0].row)
         sheet.notes += notes_of(self._package, part, self._struck)
         return sheet
 
     def _related(self, kind: str) -> dict[str, str]:
         return self._package.related(self._main, kind)
 
-    def _add_row(self, sheet: Sheet, row: int, element: Element) -> bool:
-        """Whether a formula in it has a value that was certainly worked out."""
-        cells: dict[int, Entry] = {}
-        column, is_bold, has_results = 0, True, False
-        for cell in element:
-            column = column_of(name.rstrip("0123456789")) if (name := cell.get("r")) else column + 1
-            saved = formula = inline = None
-            for child in cell:
-                if (last := child.tag[-1]) == "v":
-                    saved = child.text
-                elif last == "f":
-                    formula = child
-                elif last == "s":
-                    inline = child
-            if saved is None and formula is None and inline is None:
-                continue
-            kind, style = cell.get("t", "n"), self._styles.get(cell.get("s", "0"), _PLAIN)
-            if formula is not None and style.look != "struck":
-                if saved == "0" or (saved is None and inline is None and (kind != "str" or self._is_stale)):
-                    unsaved = Formula(formula.text or "", style.code, saved == "0" and not self._is_stale)
-                    sheet.unsaved |= dict.fromkeys(_results(formula, At(row, column)), unsaved)
-                else:
-                    has_results = True
-            if kind == "e" and (picture := picture_in_cell(self._package, At(row, column), number(cell, "vm", 0))):
-                sheet.notes.append(picture)
-            elif (entry := self._entry(kind, saved, inline, style)) != "":
-                cells[column], is_bold = entry, is_bold and style.is_bold
-        if cells:
-            sheet.cells[row] |= cells
-            sheet.bold_rows.update([row] * is_bold)
-        return has_results
+    def _take_simple(self, sheet: Sheet, xml: bytes) -> bytes:
+        """Gives what is left of the XML."""
+        rest, end = bytearray(), 0
+        for cell in _SIMPLE_CELL.finditer(xml):
+            rest += xml[end : cell.start()]
+            (letters, row, style_id, is_text, saved), end = cell.groups(), cell.end()
+            style = self._styles.get(int(style_id or 0), _PLAIN)
+            content = self._strings[int(saved)] if is_text else number_entry(float(saved), style.code, self.date1904)
+            sheet.put(int(row), column_of(letters), content, style, self._struck)
+        return bytes(rest) + xml[end:]
 
-    def _entry(self, kind: str, saved: str | None, inline: Element | None, style: Style) -> Entry:
-        cell: Entry | Text
-        if inline is not None:
-            cell = text_of(inline)
-        elif not saved or saved.isspace():
-            return ""
-        elif kind == "s":
-            cell = self._strings[int(saved)]
-        elif kind == "n":
-            try:
-                cell = number_entry(float(saved), style.code, self.date1904)
-            except ValueError:  # some programs leave out the type of a text
-                cell = saved
-        else:
-            cell = saved in TRUE if kind == "b" else error_entry(saved) if kind == "e" else unescaped(saved)
-        if isinstance(cell, list):
-            return rich_entry(cell, style.look, self._struck)
-        return in_look(cell, style.look, self._struck)
+    def _add(self, sheet: Sheet, at: At, cell: Element) -> bool:
+        """Whether it is a formula with a value that was certainly worked out."""
+        kind, style = cell.get("t", "n"), self._styles.get(int(cell.get("s") or 0), _PLAIN)
+        first, last = cell[0], cell[-1]
+        saved = (last.text if last.tag[-1] == "v" else cell.findtext("{*}v")) or ""
+        if kind == "e" and (picture := picture_in_cell(self._package, at, number(cell, "vm", 0))):
+            sheet.notes.append(picture)
+            return False
+        inline = last if last.tag[-1] == "s" else cell.find("{*}is") if kind == "inlineStr" else None
+        sheet.put(*at, self._content(kind, saved, style) if inline is None else text_of(inline), style, self._struck)
+        if first.tag[-1] != "f" or style.look == "struck":
+            return False
+        if saved == "0" or (not saved and inline is None and (kind != "str" or self._is_stale)):
+            formula = Formula(first.text or "", style.code, saved == "0" and not self._is_stale)
+            sheet.unsaved |= dict.fromkeys(_results(first, at), formula)
+        return at not in sheet.unsaved
+
+    def _content(self, kind: str, saved: str, style: Style) -> Entry | Text:
+        with suppress(ValueError):  # it is empty, or a text whose type was left out
+            if kind == "n":
+                return number_entry(float(saved), style.code, self.date1904)
+            if kind == "s":
+                return self._strings[int(saved)]
+            if kind == "d":
+                return entry("", datetime.fromisoformat(saved).replace(tzinfo=None))
+        if saved and kind in ("b", "e"):
+            return saved in TRUE if kind == "b" else error_entry(saved)
+        return unescaped(saved)
 
 
 def _results(formula: Element, at: At) -> list[At]:

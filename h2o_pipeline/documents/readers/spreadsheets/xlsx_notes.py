@@ -7,7 +7,6 @@ from lxml import etree
 
 from h2o_pipeline.documents.readers.package import Element, Package, attribute, name_of, number, relation_id
 from h2o_pipeline.documents.readers.spreadsheets.types import At, Note, at_of, tick_box
-from h2o_pipeline.documents.readers.spreadsheets.values import rich_entry
 from h2o_pipeline.documents.readers.spreadsheets.xlsx_text import text_of
 from h2o_pipeline.documents.typography import Look, Run, written
 
@@ -39,7 +38,8 @@ def _comments(package: Package, part: str, struck: list[str]) -> Iterator[Note]:
         authors = dict(enumerate(each.text or "" for each in root.iterfind("{*}authors/{*}author")))
         for each in root.iterfind("{*}commentList/{*}comment[@ref]"):
             if each.get("ref") not in threaded and (body := each.find("{*}text")) is not None:
-                text = runs if isinstance(runs := text_of(body), str) else rich_entry(runs, "plain", struck)
+                runs = [(runs, None)] if isinstance(runs := text_of(body), str) else runs
+                text = written((Run(piece, look or "plain") for piece, look in runs), struck)
                 yield Note(at_of(each.get("ref")), "Comment", text, authors.get(number(each, "authorId", 0), ""))
 
 

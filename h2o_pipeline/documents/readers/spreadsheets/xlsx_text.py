@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from h2o_pipeline.documents.number_formats import built_in
 from h2o_pipeline.documents.readers.package import Element, attribute, number
-from h2o_pipeline.documents.readers.spreadsheets.values import Style, look_of
+from h2o_pipeline.documents.readers.spreadsheets.types import Runs, Style
+from h2o_pipeline.documents.readers.spreadsheets.values import look_of
 from h2o_pipeline.documents.typography import Look
 
-Text = str | list[tuple[str, Look | None]]
+Text = str | Runs
 
 TRUE = ("1", "true")
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
