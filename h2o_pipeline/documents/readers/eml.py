@@ -19,6 +19,7 @@ from h2o_pipeline.documents.types import Reading
 _HEADERS = ("Subject", "From", "To", "Cc", "Date")
 _BODIES = ("text/plain", "text/html", "text/rtf")
 _MACHINERY = ("application/pgp-signature", "application/pkcs7-signature", "application/x-pkcs7-signature", "text/css")
+_CARDS = ("vcard", "x-vcard", "directory", "calendar")  # text, with a portrait or a logo in base64
 _SMALL_PICTURE = 20_000  # bytes; made for a body that does not show it, such a picture is a logo or an icon
 _ENCODED = re.compile(r"(?:^[> ]*(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9+/]{60,}\n){4,}(?:[> ]*[\w+/]+=*$)?", re.MULTILINE)
 
@@ -83,5 +84,7 @@ def _add_body(outline: Outline, source: Source, part: Message, pictures: Parts) 
 
 def _member(part: Message, number: int) -> Member:
     data = content(part)
+    if part.get_content_subtype() in _CARDS:
+        data = _ENCODED.sub("", decode(data, part.get_content_charset())).encode()
     name = part.get_filename() or f"attachment-{number}{mimetypes.guess_extension(part.get_content_type()) or ''}"
     return Member(name, len(data), partial(bytes, data))

@@ -11,6 +11,7 @@ from h2o_pipeline.documents.types import Reading
 from h2o_pipeline.errors import DocumentError
 
 _ENCRYPTION = "META-INF/encryption.xml"
+_PICTURES = (".jpg", ".jpeg", ".png", ".gif", ".webp")  # the pages of a scanned or drawn book
 
 
 def read(source: Source) -> Reading:
@@ -25,7 +26,11 @@ def read(source: Source) -> Reading:
         if _encrypted_parts(package).intersection(chapters):
             raise DocumentError(f"{source.name} is protected by DRM. Add a copy that is not.")
         for done, chapter in enumerate(dict.fromkeys(chapters), 1):
-            if chapter in package:
+            if chapter in package and chapter.lower().endswith(_PICTURES):
+                from h2o_pipeline.documents.readers.image import add_picture
+
+                add_picture(outline, source, package.read(chapter))
+            elif chapter in package:
                 add_html(outline, source, decode_markup(package.read(chapter)), partial(_load, package, chapter))
             else:
                 warnings.append(f"The chapter {chapter!r} of {source.name} is missing.")

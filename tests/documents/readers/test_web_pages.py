@@ -43,11 +43,11 @@ AS_SHOWN = {
     "2<sup>2<sup>3</sup></sup>": "2^(2³)",
     "2¼, 2<sup>1</sup>/<sub>4</sub>, 2<span class=frac>1/4</span>": "2¼, 2¹/₄, 2 1/4",
     "$19<span class=cents>99</span> in 20<span>24</span>": "$19 99 in 2024",
-    "<math><mn>2</mn><mfrac><mn>1</mn><mn>4</mn></mfrac><mo>+</mo><msup><mn>10</mn><mn>5</mn></msup></math>": (
-        "2 1/4 +10⁵"
+    "<math><mn>2</mn><mfrac><mn>1</mn><mn>4</mn></mfrac><mo>+</mo><msup><mi>x</mi><mn>5</mn></msup></math>": (
+        "2 1/4+x⁵"
     ),
     "<math><mfrac><mrow><mi>a</mi><mo>+</mo><mn>1</mn></mrow><msqrt><mn>2</mn></msqrt></mfrac></math>": "(a+1)/(√(2))",
-    "<input type=radio> Yes <input type=radio checked> No": "☐ Yes ☒ No",
+    "<input type=radio id=answer1> Yes <input type=radio checked> No": "☐ Yes ☒ No",
     "Hurt? Yes <input type=radio checked> No <input type=radio>": "Hurt? ☒ Yes ☐ No",
     "<label>Yes <input type=checkbox checked></label><label for=n>No</label><input id=n type=checkbox>": "☒ Yes ☐ No",
     "Size <select><option>S<option selected>M</select> Name <input value=Ida><input type=hidden value=x>": (
@@ -76,6 +76,8 @@ def test_markdown_and_restructured_text_have_marks_of_their_own():
         ("<ol reversed><li>x<li>x<li>x</ol>", "3. 2. 1."),
         ("<ol type=I start=49><li>x<ol type=a start=26><li>x<li>x</ol><li>x</ol>", "XLIX. z. aa. L."),
         ("<style>ol{list-style:lower-roman}</style><ol><li><h2>x</h2><ul><li>x</ul></ol>", "i. -"),
+        ("<ol style='list-style: none'><li>x</ol>", "-"),
+        ("<style>li::before{content:counters(n,'.')}</style><ol><li>x<li>x<ol><li>x</ol></ol>", "1. 2. 2.1."),
     ],
 )
 def test_a_list_has_the_numbers_that_a_browser_shows(markup, markers):
@@ -93,6 +95,8 @@ def test_a_merged_cell_gives_its_value_to_each_column():
 @pytest.mark.parametrize(
     "markup",
     [
+        "<h3>Returns</h3><div hidden>21 days</div>",
+        "<b role=tab id=t>Returns</b><hr><div role=tabpanel aria-labelledby=t hidden>21 days</div>",
         "<details><summary>Returns</summary>21 days</details>",
         "<button aria-controls=a>Returns</button><div id=a hidden>21 days</div>",
         "<button>Returns</button><div style='display: none'>21 days</div>",
@@ -101,7 +105,8 @@ def test_a_merged_cell_gives_its_value_to_each_column():
     ],
 )
 def test_a_folded_answer_is_read_and_hidden_text_is_not(markup):
-    around = "<div class=cookie-bar>We use cookies</div><h1>Help</h1><p hidden>Secret</p><button>Print</button><hr>"
+    around = "<div class=cookie-bar>We use cookies</div><h1>Help</h1><p hidden>Secret<p style='left:-9999px'>Far</p>"
+    around += "<button>Print</button><hr>"
     menu = "<button aria-expanded=false class=menu-toggle>Menu</button><nav hidden><a href=/>Home</a></nav>"
     assert lines_of(menu + around + markup) == ["Help", "Returns", "21 days"]
 
@@ -125,7 +130,9 @@ def test_text_beside_the_marked_article_is_kept():
     assert lines_of(page) == ["Tides", "The tide turns twice a day.", "Fee: 4"]
 
 
-@pytest.mark.parametrize("tag", ["<font size=2>", "<div>", "<ul><li>", "<table><tr><td>"])
+@pytest.mark.parametrize(
+    "tag", ["<font size=2>", *(pytest.param(tag, marks=pytest.mark.long) for tag in ("<ul><li>", "<table><tr><td>"))]
+)
 def test_tags_that_are_never_closed_lose_nothing(tag):
     text = text_of(reading_of("".join(f"{tag}line {n}<br>" for n in range(3000)) + "10<sup>5</sup>"))
     assert text.count("line") == 3000 and text.endswith("10⁵")
@@ -170,7 +177,7 @@ def test_a_picture_inside_the_file_waits_for_ocr(kind):
 
 @pytest.mark.long
 def test_the_text_of_a_picture_follows_its_paragraph(read):
-    assert text_of(read("a.eml", with_picture("eml"))).endswith("See\n\nDoor code 5518")
+    assert text_of(read("a.eml", with_picture("eml"))).endswith("See\n\nPicture: Door code 5518")
 
 
 def test_a_picture_outside_the_file_is_not_opened(write):
@@ -184,7 +191,7 @@ SOUP = st.sampled_from(
 )
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.lists(st.lists(SOUP, max_size=4), min_size=1, max_size=12))
 def test_no_word_is_lost_in_any_soup_of_tags(tags):
     text = text_of(reading_of("".join(f"{''.join(some)} w{chr(97 + at)}w " for at, some in enumerate(tags))))

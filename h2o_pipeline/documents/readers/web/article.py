@@ -9,7 +9,7 @@ _TAGS = {"nav", "dialog", "menu"}
 _ROLES = {"navigation", "banner", "contentinfo", "search", "menu", "menubar", "dialog", "alertdialog"}
 _NAME = re.compile(
     r"(?:^|[\s_-])(?:nav|navbar|navigation|menu|sidebar|breadcrumbs?|footer|masthead|share|social|related|pagination"
-    r"|toc|ads?|advert|promo|newsletter|skip)(?:$|[\s_-])",
+    r"|toc|ads?|advert|promo|newsletter|skip|comments?|feedback|modal)(?:$|[\s_-])",
     re.IGNORECASE,
 )
 _FOOTER_NAME = re.compile(r"(?:site-)?footer", re.IGNORECASE)

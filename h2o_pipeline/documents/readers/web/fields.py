@@ -18,7 +18,7 @@ def field_text(element: Element) -> str | None:
         return f" {', '.join(option.get('label') or option.text.strip() for option in chosen)} "
     if element.tag != "input":
         return None
-    if _is_box(element):
+    if is_box(element):
         return " ☒ " if "checked" in element.attributes else " ☐ "
     return "" if element.get("type").lower() in _WITHOUT_VALUE else f" {element.get('value')} "
 
@@ -30,7 +30,7 @@ def put_boxes_first(root: Element) -> None:
     for element in list(root.iter()):
         if element.tag != "input" and element.get("role") in ("checkbox", "radio", "switch"):
             element.children.insert(0, "☒ " if element.get("aria-checked") == "true" else "☐ ")
-        elif _is_box(element) and element.parent:
+        elif is_box(element) and element.parent:
             around = (each for each in islice(element.ancestors(), 3) if each.tag == "label")
             label = labels.get(element.get("id")) or next(around, None)
             if label is None or not label.length:
@@ -59,5 +59,5 @@ def _swap_with_words_before(parent: Element, boxes: list[Element]) -> None:
             box.move(parent, at)
 
 
-def _is_box(element: Element) -> bool:
+def is_box(element: Element) -> bool:
     return element.tag == "input" and element.get("type").lower() in ("checkbox", "radio")

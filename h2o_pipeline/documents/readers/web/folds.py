@@ -3,7 +3,8 @@
 import re
 from itertools import islice
 
-from h2o_pipeline.documents.readers.web.tree import Element
+from h2o_pipeline.documents.readers.web.fields import is_box
+from h2o_pipeline.documents.readers.web.tree import HEADINGS, Element
 
 _FOLD_NAME = re.compile(
     r"accordion|collaps|faq|answer|panel|toggle|fold|expand|spoiler|disclosure|(?:read|show|see)[_-]?more"
@@ -11,30 +12,37 @@ _FOLD_NAME = re.compile(
     re.IGNORECASE,
 )
 _TAB_NAME = re.compile(r"(?<![a-z])tab(?!le|let|oola)", re.IGNORECASE)
+_SWITCH_NAME = re.compile(r"accordion|collaps|(?<![a-z])tabs?(?![a-z])", re.IGNORECASE)
 _OVERLAY_NAME = re.compile(
     r"modal|pop-?up|dialog|lightbox|overlay|tooltip|cookie|consent|(?<![a-z])(?:error|success|alert|nav|menu)\b", re.I
 )
 _SPOKEN_NAME = re.compile(r"sr-only|off-?screen|visually-?hidden|screen-?reader|mathml", re.IGNORECASE)
+_ZERO = re.compile(r"0[a-z%]*")
+_FAR_LEFT = re.compile(r"-\d{4}|-999")
 _POINTERS = ("aria-controls", "data-target", "data-bs-target", "data-tab", "onclick")
 _LONGEST_LABEL = 200
+_SHORTEST_SENTENCE = 40
 _SHORTEST_PAGE = 500
 
 
 def unfold(root: Element) -> int:
     """Drops what stays hidden, and returns the length of the longest prose among it."""
     controls = {target: element for element in root.iter() for target in _targets(element)}
+    by_id = {element.get("id"): element for element in root.iter() if element.get("id")}
     longest = 0
     for element in list(root.iter()):
-        if (control := controls.get(element.get("id"))) and _is_tab(control) and element.length:
+        control = by_id.get(element.get("aria-labelledby")) if element.get("role") == "tabpanel" else None
+        if (control := control or controls.get(element.get("id"))) and _is_tab(control) and element.length:
             _put_before(control, element)
     for element in root.iter():
         if _is_twin(element):
             element.clear()
         elif _is_hidden(element) and not _waits_for_script(element, root):
-            if _OVERLAY_NAME.search(f"{element.get('class')} {element.get('role')}"):
+            kinds = f"{element.get('class')} {element.get('role')}"
+            if _OVERLAY_NAME.search(kinds) and not _TAB_NAME.search(kinds):
                 element.clear()
             elif element.get("id") not in controls and not _is_folded(element):
-                longest = max(longest, element.length - 2 * element.linked)
+                longest = max(longest, _prose_length(element))
                 element.clear()
     root.measure()
     return longest
@@ -54,6 +62,13 @@ def opens_fold(element: Element) -> bool:
     )
 
 
+def _prose_length(element: Element) -> int:
+    if _OVERLAY_NAME.search(element.names):
+        return 0
+    texts = (node.strip() for node in element.nodes() if isinstance(node, str))
+    return sum(len(text) for text in texts if len(text) > _SHORTEST_SENTENCE) - element.linked
+
+
 def _targets(element: Element) -> list[str]:
     pointers = [element.get(name) for name in _POINTERS]
     if element.get("href").startswith(("#", "javascript:")):
@@ -63,8 +78,11 @@ def _targets(element: Element) -> list[str]:
 
 def _is_tab(control: Element) -> bool:
     around = [control, *islice(control.ancestors(), 2)]
-    words = (f"{each.get('class')} {each.get('role')} {each.get('data-toggle')}" for each in around)
-    return 0 < control.length < _LONGEST_LABEL and any(map(_TAB_NAME.search, words))
+    words = " ".join(each.get(name) for each in around for name in ("class", "role", "data-toggle", "data-bs-toggle"))
+    is_in_prose = control.parent is not None and any(
+        isinstance(c, str) and c.strip(" |\n\t") for c in control.parent.children
+    )
+    return 0 < control.length < _LONGEST_LABEL and bool(_TAB_NAME.search(words)) and not is_in_prose
 
 
 def _put_before(tab: Element, panel: Element) -> None:
@@ -76,10 +94,13 @@ def _put_before(tab: Element, panel: Element) -> None:
 
 
 def _is_hidden(element: Element) -> bool:
-    if element.tag == "input":  # a tick box is often hidden to be drawn more prettily
-        return bool(_FOLD_NAME.search(element.names))
+    if is_box(element):  # often hidden, to be drawn more prettily; some only work a fold, for want of a script
+        return bool(_SWITCH_NAME.search(element.names))
     display = element.style.get("display", "none" if "hidden" in element.attributes else "")
-    return display == "none" or element.style.get("visibility") == "hidden"
+    if display == "none" or element.style.get("visibility") == "hidden":
+        return True
+    is_sizeless = _ZERO.fullmatch(element.style.get("font-size", "")) and not element.elements
+    return bool(is_sizeless or _FAR_LEFT.match(element.style.get("left", "")))
 
 
 def _is_twin(element: Element) -> bool:
@@ -112,12 +133,20 @@ def _is_folded(element: Element) -> bool:
         return False
     return (
         label.tag in ("dt", "summary")
+        or (label.tag in HEADINGS[1:] and element.tag == "div" and _ends_section(element, parent))
         or label.text.rstrip(" \n\t+").endswith("?")
         or bool(_FOLD_NAME.search(f"{label.names} {parent.names}"))
         or any(_is_clicked(each) for each in label.iter())
     )
 
 
+def _ends_section(element: Element, parent: Element) -> bool:
+    """Without it, the heading before would have nothing under it."""
+    after = parent.children[parent.children.index(element) + 1 :]
+    following = next((each for each in after if (each.strip() if isinstance(each, str) else each.length)), None)
+    return following is None or (isinstance(following, Element) and following.tag in HEADINGS)
+
+
 def _is_clicked(element: Element) -> bool:
-    is_button = element.tag == "button" or element.get("role") == "button"
+    is_button = element.tag == "button" or element.get("role") == "button" or element.get("href") == "#"
     return (is_button and element.get("type") != "submit") or bool({"aria-expanded", "onclick"} & {*element.attributes})

@@ -2,11 +2,11 @@
 
 import re
 
+from h2o_pipeline.documents.office.numerals import numeral
 from h2o_pipeline.documents.readers.web.tree import Element
 
 _TYPES = {"a": "lower-alpha", "A": "upper-alpha", "i": "lower-roman", "I": "upper-roman", "1": "decimal"}
-_COUNTED = re.compile(r"(?:lower|upper)-(?:alpha|latin|roman)|decimal")
-_ROMAN_DIGITS = ("", "a", "aa", "aaa", "ab", "b", "ba", "baa", "baaa", "ac")
+_COUNTED = re.compile(r"(?:lower|upper)-(?:alpha|latin|roman)|decimal|none")
 
 
 def list_markers(root: Element) -> dict[Element, str]:
@@ -23,8 +23,13 @@ def list_markers(root: Element) -> dict[Element, str]:
         number = _integer(owner.get("start"), len(items) if step < 0 else 1)
         for item in items:
             number = _integer(item.get("value"), number)
-            kind = _kind(item) or _kind(owner) or ("decimal" if owner.tag == "ol" else "")
-            markers[item] = f"{_numeral(number, kind)}. " if kind else "- "
+            kind = _kind(item) or _kind(owner) or ("decimal" if owner.tag == "ol" else "none")
+            if "counter" in (counter := item.style.get("content", "")):
+                kind = styled[0] if (styled := _COUNTED.search(counter)) else "decimal"
+            markers[item] = "- " if kind == "none" else f"{_numeral(number, kind)}. "
+            if "counters(" in counter:  # 7.1, as in terms and contracts
+                outer = next((markers[each] for each in owner.ancestors() if each in markers), "")
+                markers[item] = outer.strip("- ") + markers[item]
             number += step
     return markers
 
@@ -40,14 +45,13 @@ def _integer(attribute: str, default: int) -> int:
 
 
 def _numeral(number: int, kind: str) -> str:
-    if kind == "decimal" or not 0 < number < 4000:
+    if kind == "decimal" or number < 1:
         return str(number)
-    text = ""
-    if kind.endswith("roman"):
-        for digit, letters in zip(reversed(str(number)), ("ivx", "xlc", "cdm", "m??"), strict=False):
-            text = _ROMAN_DIGITS[int(digit)].translate(str.maketrans("abc", letters)) + text
-    else:
-        while number:
-            number, letter = divmod(number - 1, 26)
-            text = chr(ord("a") + letter) + text
+    text = numeral(number, "lowerRoman") if kind.endswith("roman") else _letters(number)
     return text.upper() if kind.startswith("upper") else text
+
+
+def _letters(number: int) -> str:
+    """After z come aa and ab, where Word has aa and bb."""
+    rounds, letter = divmod(number - 1, 26)
+    return (_letters(rounds) if rounds else "") + chr(ord("a") + letter)

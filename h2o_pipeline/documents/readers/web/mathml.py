@@ -1,45 +1,28 @@
-"""Writes MathML on one line, with the brackets that keep its meaning: (a+b)/2, x², √(2)."""
+"""MathML in a page, written on one line as the equations of office files are."""
 
 import re
 
+from lxml import etree
+
+from h2o_pipeline.documents.encoding import tidy_line
+from h2o_pipeline.documents.office.equations import equation
 from h2o_pipeline.documents.readers.web.tree import Element
-from h2o_pipeline.documents.typography import shifted
 
-_SCRIPTS = {"msup": "^", "mover": "^", "msub": "_", "munder": "_", "msubsup": "_^", "munderover": "_^"}
-_SILENT = dict.fromkeys(range(0x2061, 0x2065), " ")  # the invisible times, plus and comma
-
-
-def formula(element: Element) -> str:
-    tag = element.tag
-    if tag in ("annotation", "annotation-xml", "mphantom"):
-        return ""
-    if not element.elements:
-        return " " if tag == "mspace" else element.text.strip().translate(_SILENT)
-    parts = [formula(child) for child in element.elements]
-    if tag in _SCRIPTS:
-        return _grouped(parts[0]) + "".join(map(_script, _SCRIPTS[tag], parts[1:]))
-    if tag == "mfrac" and re.match(r"0[a-z]*$", element.get("linethickness")):  # a binomial
-        return "; ".join(parts)
-    if tag == "mfrac":
-        return f" {'/'.join(map(_grouped, parts))} "
-    if tag == "mroot" and len(parts) == 2:
-        return f" {_script('^', parts[1])}√({parts[0]})"
-    if tag == "mfenced":
-        return element.attributes.get("open", "(") + ", ".join(parts) + element.attributes.get("close", ")")
-    if tag in ("mtable", "mtr", "mlabeledtr", "mmultiscripts"):
-        return ("; " if tag == "mtable" else ", ").join(filter(None, parts))
-    row = ""
-    for part in parts:
-        row += " " + part if row[-1:].isdigit() and part[:1].isdigit() else part
-    return f"√({row.strip()})" if tag == "msqrt" else row
+_INVISIBLE_SIGNS = dict.fromkeys(range(0x2061, 0x2065))  # times, plus and comma
+_ROWS = ("math", "mrow", "mtd", "mstyle", "msqrt")
 
 
-def _grouped(text: str) -> str:
-    text = text.strip()
-    return text if re.fullmatch(r".?|[\d.,]+|[^\W\d]+|\([^()]*\)", text) else f"({text})"
+def formula(math: Element) -> str:
+    return equation(_as_xml(math)) or math.text
 
 
-def _script(sign: str, text: str) -> str:
-    if re.fullmatch(r"[-+−]?\d+", text := text.strip()):
-        return shifted(text, "raised" if sign == "^" else "lowered")
-    return f"{sign}{_grouped(text)} " if any(map(str.isalnum, text)) else text
+def _as_xml(element: Element) -> etree._Element:
+    fences = {name: tidy_line(value) for name, value in element.attributes.items() if name in ("open", "close")}
+    copy = etree.Element(element.tag if re.fullmatch("[a-z][a-z-]*", element.tag) else "mrow", fences)
+    copy.text = "" if element.elements else tidy_line(element.text).translate(_INVISIBLE_SIGNS)
+    for child in map(_as_xml, element.elements):
+        if element.tag in _ROWS and len(copy) and copy[-1].tag == child.tag == "mn":  # TeX4ht gives each digit its own
+            copy[-1].text += child.text
+        else:
+            copy.append(child)
+    return copy

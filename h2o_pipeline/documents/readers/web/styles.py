@@ -13,7 +13,7 @@ Style = dict[str, str]
 
 _PROPERTIES = {
     *("display", "visibility", "text-decoration", "text-decoration-line", "vertical-align", "font-size"),
-    *("list-style", "list-style-type", "white-space"),
+    *("list-style", "list-style-type", "white-space", "float", "content", "left"),
 }
 _WIDE_SCREEN = re.compile(r"(?:only |screen|all|and|print ?,|, ?print|\(min-width:[^)]*\)|\s)*")
 _PSEUDO_ELEMENT = re.compile(r"::|:(?:before|after|first-l)")
@@ -55,8 +55,12 @@ def _parsed(sheet: str) -> list[tuple[str, Style]]:
 def _rules(rules: list[Any]) -> Iterator[tuple[str, Style]]:
     for rule in rules:
         if rule.type == "qualified-rule" and (style := _declared(rule.content)):
-            selectors = re.split(r",(?![^(\[]*[)\]])", tinycss2.serialize(rule.prelude))
-            yield from ((selector.strip(), style) for selector in selectors if not _PSEUDO_ELEMENT.search(selector))
+            for selector in re.split(r",(?![^(\[]*[)\]])", tinycss2.serialize(rule.prelude)):
+                owner, *pseudo = _PSEUDO_ELEMENT.split(selector.strip())
+                if not pseudo:
+                    yield owner, style
+                elif "counter" in style.get("content", ""):  # a list's own way of numbering
+                    yield owner, {"content": style["content"]}
         elif rule.type == "at-rule" and rule.content:
             keyword = rule.lower_at_keyword
             if keyword == "layer" or (keyword == "media" and is_for_screen(tinycss2.serialize(rule.prelude))):

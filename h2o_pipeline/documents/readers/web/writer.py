@@ -81,13 +81,21 @@ class _Writer:
         if (text := self._stand_in(element)) is not None:
             self._add(text, "struck" if look == "struck" else "plain")
             return []
+        if tag == "math":
+            gap = " " * (element.get("display") == "block")
+            self._add_text(gap + formula(element).strip() + gap, look, element)
+            return []
         if {around, own} <= {"raised", "lowered"}:  # a power of a power
             self._add(shifted(element.text, own), around)
             return []
         edge: list[_Step] = []
         if tag in _BLOCKS:
             edge = [self.end_paragraph]
-        elif element.style.get("display") in _BLOCK_DISPLAYS or tag in _SET_APART:
+        elif (
+            element.style.get("display") in _BLOCK_DISPLAYS
+            or tag in _SET_APART
+            or element.style.get("float") == "right"
+        ):
             edge = [partial(self._add, " ", "plain")]
         steps: list[_Step] = [
             (child, look) if isinstance(child, Element) else partial(self._add_text, child, look, element)
@@ -108,13 +116,15 @@ class _Writer:
     def _stand_in(self, element: Element) -> str | None:
         if element.tag == "br":
             return "\n"
-        if element.tag == "math":
-            return f" {formula(element)} "
         return note_mark(element) or field_text(element)
 
     def _add_text(self, text: str, look: Look, parent: Element) -> None:
         # Digits that meet in different type are two numbers, as in an old price and a new one, or pounds and pence.
-        setting = (parent.get("class"), parent.style.get("font-size", ""), "small" * (parent.tag == "small"))
+        setting = (
+            parent.get("class"),
+            parent.style.get("font-size", ""),
+            parent.tag * (parent.tag in ("a", "small", "math")),
+        )
         last = self._runs[-1] if self._runs else Run("")
         if setting != self._setting and last.look == look and last.text[-1:].isdecimal() and text[:1].isdecimal():
             text = " " + text
@@ -131,7 +141,7 @@ class _Writer:
             self._runs.append(Run(text, look))
 
     def _mark(self, marker: str) -> None:
-        self._marker = self._marker + marker if marker else ""
+        self._marker = self._marker.removesuffix("- ") + marker if marker else ""
 
     def _gather(self, element: Element) -> None:
         self._whole = element
