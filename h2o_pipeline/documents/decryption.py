@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, BinaryIO
 
 from h2o_pipeline.documents.source import Source
@@ -22,15 +23,13 @@ def decrypted(source: Source) -> Source:
         if (file := _encrypted_file(stream)) is None:
             return source
         for password in filter(None, (source.password, *_BUILT_IN_PASSWORDS)):
-            plain = io.BytesIO()
             try:
                 file.load_key(password, **({"verify_password": True} if file.format == "ooxml" else {}))
-                file.decrypt(plain)
+                return replace(source, content=_plain_slides(file, source) if file.format == "ppt97" else _plain(file))
             except InvalidKeyError:
                 continue
             except (DecryptionError, AttributeError) as error:  # the second is how it meets Word's XOR cipher
                 raise office_password(source.name) from error
-            return replace(source, content=plain.getvalue())
     raise locked(source.name, source.password)
 
 
@@ -42,3 +41,25 @@ def _encrypted_file(stream: BinaryIO) -> Any:
         return file if file.is_encrypted() else None
     except Exception:  # a message, an older version, or damage: its reader says which
         return None
+
+
+def _plain(file: Any) -> bytes:
+    file.decrypt(plain := io.BytesIO())
+    return plain.getvalue()
+
+
+def _plain_slides(file: Any, source: Source) -> bytes:
+    """The library's own loop garbles objects that are not stored in the order of their ids. Pictures stay encrypted."""
+    import olefile
+    from msoffcrypto.format.ppt97 import construct_persistobjectdirectory
+    from msoffcrypto.method.rc4_cryptoapi import DocumentRC4CryptoAPI
+
+    with olefile.OleFileIO(whole := io.BytesIO(source.read()), write_mode=True) as storage:
+        stream = bytearray(storage.openstream("PowerPoint Document").read())
+        objects = sorted((offset, key) for key, offset in construct_persistobjectdirectory(file.data).items())
+        for (start, key), (end, _) in pairwise(objects):  # the last holds the salt, and is not encrypted
+            cipher = io.BytesIO(stream[start:end])
+            plain = DocumentRC4CryptoAPI.decrypt(file.key, file.salt, file.keySize, cipher, end - start, key)
+            stream[start:end] = plain.read()
+        storage.write_stream("PowerPoint Document", bytes(stream))
+        return whole.getvalue()

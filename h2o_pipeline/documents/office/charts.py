@@ -63,7 +63,8 @@ def _new_series(series: Element, chart: Element) -> tuple[str, Points, list[tupl
     data = next((each for each in chart.iter("{*}data") if each.get("id") == value(series, "dataId")), series)
     labels: Points = {}
     for point in data.iterfind("{*}strDim/{*}lvl/{*}pt"):
-        labels[at] = f"{point.text or ''} {labels.get(at := number(point, 'idx', 0), '')}".strip()
+        at = number(point, "idx", 0)
+        labels[at] = f"{point.text or ''} {labels.get(at, '')}".strip()
     values = {
         number(point, "idx", 0): _written(point.text or "", point.getparent().get("formatCode", ""))
         for point in data.iterfind("{*}numDim/{*}lvl/{*}pt")

@@ -43,7 +43,7 @@ def _linear(element: Element) -> str:
             bar = " choose " if value(element, "fPr/type") == "noBar" else "/"
             return _APART + bar.join(_grouped(parts.get(role, "")) for role in ("num", "den")) + _APART
         case "sSup" | "sSub" | "sSubSup":
-            return (_grouped(base) if re.search(r"\w\W+\w", base) else base) + scripts
+            return (_grouped(base) if re.search(r"\w\W+\w", base) else base).rstrip(_APART) + scripts
         case "sPre":
             return _APART + scripts + base
         case "rad" | "msqrt":

@@ -2,6 +2,7 @@
 
 _ALPHABETS = {
     "lowerLetter": "abcdefghijklmnopqrstuvwxyz",
+    "α": "αβγδεζηθικλμνξοπρστυφχψω",
     "russianLower": "абвгдежзиклмнопрстуфхцчшщыэюя",
     "arabicAlpha": "أبتثجحخدذرزسشصضطظعغفقكلمنهوي",
     "arabicAbjad": "أبجدهوزحطيكلمنسعفصقرشتثخذضظغ",
@@ -14,6 +15,7 @@ _ALPHABETS = {
 _ALIKE = {
     "upperLetter": "lowerLetter",
     "upperRoman": "lowerRoman",
+    "Α": "α",
     "russianUpper": "russianLower",
     "decimalEnclosedCircleChinese": "decimalEnclosedCircle",
 }
@@ -34,7 +36,7 @@ def numeral(value: int, style: str) -> str:
     """In a format that is not known, or past its end, it is the same number in digits."""
     if style in _ALIKE:
         return numeral(value, _ALIKE[style]).upper()
-    if style == "none":
+    if style in ("none", "bullet"):
         return ""
     if style in _WIDTHS or not 0 < value < _MOST:
         return str(value).zfill(_WIDTHS.get(style, 1))

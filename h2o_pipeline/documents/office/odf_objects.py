@@ -49,9 +49,8 @@ def add_chart(outline: Outline, content: Element) -> bool:
         places = _places(
             attribute(holder, "values-cell-range-address") or attribute(holder, "cell-range-address"), grid
         )
-        if name_of(holder) == "domain" and places:  # the table has made-up names for the columns of X and Y
-            is_x = holder is holder.getparent().findall("{*}domain")[-1]
-            grid[0][places[0][1]] = "X" if is_x else "Y"
+        if name_of(holder) == "domain":
+            _name_coordinates(grid, holder, places)
             continue
         owners = [holder.getparent()] if name_of(holder) == "categories" else [holder, *[scale] * (not is_relative)]
         kinds = [_kind(styles, owner) for owner in owners]
@@ -78,3 +77,14 @@ def _places(address: str, grid: list[list[str]]) -> list[tuple[int, int]]:
     (top, left), (bottom, right) = corners[0], corners[-1]
     every = ((row, column) for row, cells in enumerate(grid) for column in range(len(cells)))
     return [(row, column) for row, column in every if top <= row <= bottom and left <= column <= right]
+
+
+def _name_coordinates(grid: list[list[str]], domain: Element, places: list[tuple[int, int]]) -> None:
+    """The table has made-up names for their columns. A series of bubbles has Y, then X, and its values are sizes."""
+    series = domain.getparent()
+    for _, column in places[:1]:
+        if domain is series.findall("{*}domain")[-1]:
+            grid[0][column] = "X"
+        else:
+            for _, sizes in _places(attribute(series, "values-cell-range-address"), grid)[:1]:
+                grid[0][column], grid[0][sizes] = grid[0][sizes], "Size"

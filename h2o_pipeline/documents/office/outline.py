@@ -7,7 +7,7 @@ from textwrap import shorten
 
 from h2o_pipeline.documents.outline import Outline
 from h2o_pipeline.documents.source import Source
-from h2o_pipeline.documents.tables import Covered, Entry, is_value
+from h2o_pipeline.documents.tables import Covered, Entry, Row, is_value
 from h2o_pipeline.documents.types import Block, Reading
 
 _PRINT_IT = "Save it as PDF, and add that."
@@ -38,19 +38,15 @@ class OfficeOutline(Outline):
     def __init__(self, source: Source) -> None:
         super().__init__()
         self._source = source
-        self._pictures: set[int] = set()
         self._unread: dict[str, list[int | None]] = defaultdict(list)
 
     def leave_unread(self, kind: str) -> None:
         self._unread[kind].append(self.place.slide)
 
     def picture(self, data: bytes) -> None:
-        """One that comes again, as a logo does, is read once."""
         from h2o_pipeline.documents.readers.image import add_picture
 
-        if data and hash(data) not in self._pictures:
-            self._pictures.add(hash(data))
-            add_picture(self, self._source, data)
+        add_picture(self, self._source, data)
 
     def merged_table(self, rows: Sequence[Sequence[Span]], has_header: bool | None = None) -> None:
         """A merged cell is in each column and row that it covers, but a title across the table stands once."""
@@ -58,7 +54,7 @@ class OfficeOutline(Outline):
         while placed[1:] and len(placed[0]) == 1 and placed[0][0][1].columns >= max(map(len, placed)) > 1:
             self.paragraph(placed.pop(0)[0][1].text)
         columns = _real_columns(placed)
-        grid = []
+        grid: list[Row] = []
         for row in placed:
             cells: dict[int, Entry] = dict.fromkeys(columns, "")
             for covered, span in row:
@@ -67,8 +63,8 @@ class OfficeOutline(Outline):
                 cells[first] = again if span.is_continued and is_value(span.text) else span.text
                 if len(row) > 1 and len(span.text) <= _LONGEST_REPEATED:
                     cells |= dict.fromkeys(others, again)
-            grid.append(list(cells.values()))
-        self.grid(grid, has_header)
+            grid.append(Row(len(grid) + 1, list(cells.values())))
+        self.table(grid, has_header)
 
     def reading(self, pages: int | None = None, warnings: Sequence[str] = ()) -> Reading:
         for kind, places in self._unread.items():

@@ -1,6 +1,7 @@
 """Splits RTF into its groups, control words and text."""
 
 import re
+from binascii import unhexlify
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -53,8 +54,8 @@ def parse(data: bytes) -> Group:
             break
         elif brace:
             stack.pop()
+        elif group and isinstance(group[-1], bytearray):
+            group[-1] += text or escaped or unhexlify(code)
         else:
-            if not group or not isinstance(group[-1], bytearray):
-                group.append(bytearray())
-            group[-1].extend(text or escaped or [int(code, 16)])  # type: ignore[arg-type]
+            group.append(bytearray(text or escaped or unhexlify(code)))
     return stack[0]

@@ -62,8 +62,6 @@ class Story:
         return self.root
 
     def _end_paragraph(self, container: Element) -> None:
-        if container is self.root and self._cells and len(self.paragraph):  # some writers leave out \intbl
-            container = self._cell if self._row[len(self._cells) :] else container
         if container is self.root:
             self._end_table()
         for word, name in (("s", "pStyle"), ("outlinelevel", "outlineLvl")):

@@ -22,6 +22,7 @@ NOTE_KINDS = ("footnote", "endnote", "comment")
 _LEFT_OUT = {"del", "moveFrom", "Fallback", "pPr", "rPr", "sdtPr", "rt", "background"}
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _SHIFTS: dict[str, Look] = {"superscript": "raised", "subscript": "lowered"}
+_UNCOUNTED = ("rPr/del", "rPr/moveFrom", "rPr/vanish", "sectPr")  # an empty paragraph with one of these is not shown
 _BODY_LEVEL = 9  # the outline level that means "no heading"
 _LEAST_SHIFT = 4  # half-points: less only lines text up with its neighbours
 _LONGEST_SHIFTED = 12  # characters
@@ -56,7 +57,7 @@ def _find_all(element: Element, *names: str) -> Iterator[Element]:
     for child in element:
         if (name := name_of(child)) in names:
             yield child
-        elif name not in _LEFT_OUT and not (name == "tr" and find(child, "trPr/del") is not None):
+        elif name not in _LEFT_OUT:
             yield from _find_all(child, *names)
 
 
@@ -139,10 +140,7 @@ class _Document:
             if (instead := content_control(control, self._parts.prompts)) and len(control.findall(".//{*}p")) == 1:
                 runs = [instead]
         text = line(runs, self._outline.struck)
-        is_gone = any(
-            is_on(find(paragraph, f"pPr/{mark}")) for mark in ("rPr/del", "rPr/moveFrom", "rPr/vanish", "sectPr")
-        )
-        if is_gone and not text:
+        if not text and any(is_on(find(paragraph, f"pPr/{mark}")) for mark in _UNCOUNTED):
             return ""
         marker = self._lists.marker(chain, story) or value(paragraph, "pPr/listText")
         is_unnumbered = is_alone or marker == "- " or any(run.look == "struck" for run in runs)
@@ -161,6 +159,8 @@ class _Document:
                 yield Run(self._without_result(attribute(child, "instr")))
             elif name == "txbxContent" or name in LINKS:
                 self._asides.append(child)
+            elif name == "symEx":  # an emoji
+                yield Run(chr(int(attribute(child, "char"), 16)))
             elif name == "object":
                 self._outline.leave_unread("object" if find(child, "control") is None else "control")
                 yield GAP

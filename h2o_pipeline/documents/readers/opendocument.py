@@ -46,13 +46,15 @@ def read(source: Source) -> Reading:
             document.add_blocks(slide)
         for text in content.iterfind("{*}body/{*}text"):
             document.add_blocks(text)
+            document.add_margins()
     return outline.reading(len(slides) or None)
 
 
 class _Document:
     def __init__(self, outline: OfficeOutline, package: Package, content: Element) -> None:
         self._outline, self._package = outline, package
-        self._styles = Styles([*([package.xml("styles.xml")] if "styles.xml" in package else []), content])
+        self._shared = [package.xml("styles.xml")] if "styles.xml" in package else []
+        self._styles = Styles([*self._shared, content])
         self._controls = {attribute(each, "id"): each for form in content.iter("{*}form") for each in form}
         self._lists: dict[str, list[int]] = {}  # the counts, by a list's id and by its style's name
         self._headings: list[int] = []
@@ -72,6 +74,13 @@ class _Document:
             while self._asides:
                 self._add_aside(self._asides.pop(0))
         self._asides = outer
+
+    def add_margins(self) -> None:
+        """Headers and footers, whose automatic styles are not those of the content."""
+        self._styles = Styles(self._shared)
+        margins = (margin for root in self._shared for page in root.iter("{*}master-page") for margin in page)
+        for text in dict.fromkeys(map(self._flat_text, margins)):
+            self._outline.paragraph("" if text.isdecimal() else text)
 
     def _add_aside(self, aside: Element) -> None:
         match name := name_of(aside):

@@ -1,6 +1,7 @@
 """Opens the ZIP files of XML parts that Office, OpenDocument and EPUB use. XML entities are never resolved."""
 
 import posixpath
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +27,11 @@ def parse_xml(data: bytes, encoding: str | None = None) -> Element:
     root = etree.fromstring(data, parser)
     etree.strip_elements(root, etree.Entity, with_tail=False)
     return root
+
+
+def writable(text: str) -> str:
+    """Without the characters that XML cannot hold."""
+    return re.sub("[\0-\b\v\f\x0e-\x1f\ufffe\uffff]", "", text)
 
 
 def name_of(element: Element) -> str:

@@ -13,7 +13,7 @@ from h2o_pipeline.documents.office.rtf_story import Story, add
 from h2o_pipeline.documents.office.symbols import bullet
 from h2o_pipeline.documents.office.word_fields import plain_text
 from h2o_pipeline.documents.office.wordml import WordParts, add_document
-from h2o_pipeline.documents.readers.package import Element, attribute, find
+from h2o_pipeline.documents.readers.package import Element, attribute, find, writable
 from h2o_pipeline.documents.source import Source
 from h2o_pipeline.documents.types import Reading
 
@@ -22,7 +22,6 @@ _SHIFTS = {"super": "superscript", "sub": "subscript", "nosupersub": "baseline"}
 _CHARACTERS = {name: sign for name, sign in specialchars.items() if name in ("line", "tab") or sign.strip("\r\n|")}
 _CODE_PAGES = {"mac": "mac_roman", "pc": "cp437", "pca": "cp850"}
 _OPENED = {"shppict", "ud", "mmath", "result"}  # of the groups that a reader may skip
-_UNWRITABLE = re.compile("[\0-\b\v\f\x0e-\x1f\ufffe\uffff]")  # in XML
 _AS_DEFAULT = 25  # as the state of a form field
 
 
@@ -57,7 +56,7 @@ class _Translation:
         for style in (each for sheet in document.within("stylesheet") for each in sheet if isinstance(each, Group)):
             if style.name == "s":
                 self.parts.styles[str(style.words["s"])] = entry = NewElement("style")
-                add(entry, "name", val=_writable(style.text.decode("latin-1").strip(" ;")))
+                add(entry, "name", val=writable(style.text.decode("latin-1").strip(" ;")))
         self._walk(document, _State(story))
         story.close()
         if any(find(each, "pPr/listText") is None for each in story.root.iterfind(".//p[@listed]")):
@@ -127,7 +126,7 @@ class _Translation:
                     elif inner.name != "shprslt":
                         self._story(inner, state, add(paragraph, "txbxContent"))
             case "pict":
-                add(paragraph, "blip").text = _writable(group.text.decode("latin-1"))
+                add(paragraph, "blip").text = writable(group.text.decode("latin-1"))
             case "object":
                 add(paragraph, "object")
             case "field":
@@ -203,8 +202,8 @@ class _Translation:
             run = add(state.story.paragraph, "r")
             for name, setting in state.looks.items():
                 add(run, f"rPr/{name}", val=setting)
-            add(run, "rPr/rFonts", ascii=_writable(self._font(state).text.decode("latin-1").strip(" ;")))
-            add(run, "t").text = _writable(text)
+            add(run, "rPr/rFonts", ascii=writable(self._font(state).text.decode("latin-1").strip(" ;")))
+            add(run, "t").text = writable(text)
 
 
 _NO_FONT = Group()
@@ -219,10 +218,6 @@ def _fonts_of(table: Group) -> list[Group]:
         if fonts and not isinstance(item, Group) and "f" in table.words:
             fonts[-1].append(item)
     return fonts
-
-
-def _writable(text: str) -> str:
-    return _UNWRITABLE.sub("", text)
 
 
 def _from_hex(text: str) -> bytes:
