@@ -3,6 +3,7 @@
 import re
 from binascii import unhexlify
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 _TOKEN = re.compile(
@@ -39,6 +40,8 @@ class Group(list["Group | Word | bytearray"]):
 
 def parse(data: bytes) -> Group:
     """What follows the document's last brace is no part of it, and groups that were cut off are closed."""
+    with suppress(UnicodeDecodeError):  # programs that fill in a template write UTF-8, whatever its code page
+        data = re.sub(r"[^\0-\x7f]+", _as_control_words, data.decode()).encode()
     stack, at = [Group()], data.find(b"{") + 1
     while token := _TOKEN.search(data, at):
         name, number, code, sign, brace, escaped, text = token.groups()
@@ -59,3 +62,8 @@ def parse(data: bytes) -> Group:
         else:
             group.append(bytearray(text or escaped or unhexlify(code)))
     return stack[0]
+
+
+def _as_control_words(text: re.Match[str]) -> str:
+    units = memoryview(text[0].encode("utf-16")).cast("H")[1:]
+    return "{\\uc0" + "".join(f"\\u{unit}" for unit in units) + "}"

@@ -15,6 +15,7 @@ def rich(markup):
     ("markup", "shown"),
     [
         (r"{\strike 30}60 of 10\super 5\nosupersub 0{\deleted 9}", ["60 of 10⁵0"]),
+        (r"Café \'e9 да 😀", ["Café é да 😀"]),
         (r"420{\super\chftn{\footnote\chftn Net.}} due", ["420 due", "Footnote: Net."]),
         (r"{\f1\'e4\'e0} \'e9\u-10179?\u-8704\'3f{\uc0\u955 x}", ["да é😀λx"]),
         (
