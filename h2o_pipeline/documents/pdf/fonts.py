@@ -4,12 +4,12 @@ In a real word, capitals are of one height, and so are a, c, e and their like. U
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 
-from pypdfium2 import PdfTextPage, raw
+import numpy as np
 
-from h2o_pipeline.documents.pdf.native import address, ink_boxes
+from h2o_pipeline.documents.pdf.native import ink_boxes, is_unmapped, origins
 
 UNKNOWN = "\ufffd"
 """Stands for a glyph that does not say what it is."""
@@ -17,13 +17,17 @@ UNKNOWN = "\ufffd"
 MEANINGLESS = re.compile("[\x00-\x08\x0e-\x1b\x80-\x9f\ue000-\uf8ff\ufffd]")
 LIGATURE = re.compile(rf"[^\W\d]{UNKNOWN}[^\W\d]|{UNKNOWN}[^\W\d]{{2}}|[^\W\d]{{2}}{UNKNOWN}")
 
-_OF_ONE_HEIGHT = (frozenset("ABCDEFGHIKLMNOPRSTUVWXYZ"), frozenset("acemnorsuvwx"))
+_OF_ONE_HEIGHT = ("ABCDEFGHIKLMNOPRSTUVWXYZ", "acemnorsuvwx")
 _FLAT = "-.,'\"_=~`"
 _ACCENTS = re.compile("[\xc0-\u02af]")
 _WORD = re.compile(r"[^ \r\n]{3,14}")
+_SOUP = re.compile(r"([!-/])(?!\1)([!-/])(?!\1|\2)[!-/]")  # a subset's glyphs, numbered in the order of their use
+_TELLING = re.compile(
+    "|".join([*(rf".([{alike}]).*(?!\{n})[{alike}]" for n, alike in enumerate(_OF_ONE_HEIGHT, 1)), r"[^0-~]{3}"])
+)
 _ODD_SIGN = re.compile(r"[^a-zA-Z \r\n\ufffe](?:(?=[a-z]{2})|(?<=[a-z].)(?=[a-z])|(?<=[a-z]{2}[^ -~]))")
 _NO_LETTER = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x80-\x9f\ue000-\uf002\uf100-\uf8ffƟƩƫ]")  # the last are Calibri's
-_SAMPLE = 8  # words
+_SAMPLE = 4  # words
 _TICKS = {
     b"Wingdings2": {"£": "☐", "*": "☐", "Q": "☒", "R": "☒", "S": "☒", "T": "☒", "P": "✓"},
     b"Wingdings": {"¨": "☐", "o": "☐", "p": "☐", "x": "☒", "ý": "☒", "þ": "☒", "ü": "✓", "û": "✗"},
@@ -38,53 +42,61 @@ def symbol(character: str, font: bytes) -> str:
     return signs.get(chr(ord(character) & 0xFF), character)
 
 
-def with_ligatures_marked(text: str, text_page: PdfTextPage) -> str:
+def with_ligatures_marked(text: str, text_page: int, font_of: Callable[[int], bytes]) -> str:
     """An unmapped ligature comes as a control code, or as whatever sign has its number: "pro-t"."""
-    found = [match.start() for match in _ODD_SIGN.finditer(text)]
-    wrong = {at for at in found if _NO_LETTER.match(text[at])}
-    for at in found:
+    wrong, flat = set(), []
+    for found in _ODD_SIGN.finditer(text):
+        at = found.start()
         letter = at + 1 if text[at + 1 : at + 2].islower() else at - 1
-        if raw.FPDFText_HasUnicodeMapError(text_page, at) > 0 and not raw.FPDFText_HasUnicodeMapError(
-            text_page, letter
-        ):
-            wrong.add(at)
-    flat = [at for at in found if text[at] in _FLAT and text[at + 1 : at + 2].islower()]
-    signs, letters = (ink_boxes(address(text_page.raw), [at + step for at in flat]).tolist() for step in (0, 1))
-    for at, sign, letter in zip(flat, signs, letters, strict=True):
-        if all(sign[high] - sign[low] > 0.85 * (letter[high] - letter[low]) > 0 for high, low in ((1, 3), (2, 0))):
-            if sign[1] > letter[1] - 0.1 * (letter[1] - letter[3]) and sign[3] < letter[3] + 0.35 * (
-                letter[1] - letter[3]
-            ):
-                wrong.add(at)  # it is as large as a letter, and stands as one
+        is_unnamed = is_unmapped(text_page, at) > is_unmapped(text_page, letter)
+        if is_unnamed or _NO_LETTER.match(text[at]):
+            if (text[at - 1].isalpha() and letter > at) or font_of(at) == font_of(letter):  # or it is a symbol
+                wrong.add(at)
+        elif text[at] in _FLAT and letter > at:
+            flat.append(at)
+    signs, letters = (ink_boxes(text_page, [at + step for at in flat]).tolist() for step in (0, 1))
+    wrong.update(at for at, sign, letter in zip(flat, signs, letters, strict=True) if _is_letter_sized(sign, letter))
     return "".join(UNKNOWN if at in wrong else letter for at, letter in enumerate(text)) if wrong else text
 
 
-def is_misnamed(text: str, stretches: Iterable[tuple[int, int]], text_page: PdfTextPage, is_sideways: bool) -> bool:
+def _is_letter_sized(sign: list[float], letter: list[float]) -> bool:
+    width, height = letter[2] - letter[0], letter[1] - letter[3]
+    reaches = sign[1] > letter[1] - 0.1 * height and sign[3] < letter[3] + 0.35 * height
+    return reaches and sign[2] - sign[0] > 0.7 * width > 0 and sign[1] - sign[3] > 0.85 * height
+
+
+def is_misnamed(text: str, stretches: Iterable[tuple[int, int]], text_page: int, is_sideways: bool) -> bool:
     """Whether the font of these stretches of the text has a wrong map, judged by some of its words."""
-    words = (word for start, end in islice(stretches, 4 * _SAMPLE) for word in _WORD.finditer(text, start, end))
-    verdicts = (_is_misshapen(word, address(text_page.raw), is_sideways) for word in words)
-    wrong = seen = 0
-    for verdict in islice((verdict for verdict in verdicts if verdict is not None), 2 * _SAMPLE):
-        wrong, seen = wrong + verdict, seen + 1
-        if seen == _SAMPLE // 2 and not wrong:
-            break
-    return wrong >= max(2, 0.4 * seen)
+    words = (word for start, end in stretches for word in _WORD.finditer(text, start, end))
+    telling = (word for word in islice(words, 10 * _SAMPLE) if _TELLING.search(word[0]))
+    sample = list(islice(telling, _SAMPLE))
+    if len(sample) < 2 or not _misshapen(sample, text_page, is_sideways):
+        return False
+    sample += islice(telling, 2 * _SAMPLE)
+    return len(_misshapen(sample, text_page, is_sideways)) >= max(2, len(sample) / 3)
 
 
-def _is_misshapen(word: re.Match[str], text_page: int, is_sideways: bool) -> bool | None:
-    """None if it has nothing to compare. The first letter is passed over, as small capitals have a larger one."""
-    letters = word[0]
-    if len(_ACCENTS.findall(letters)) >= max(3, 0.7 * len(letters)) or len(MEANINGLESS.findall(letters)) > 2:
-        return True
-    groups = [[at for at, letter in enumerate(letters) if at and letter in alike] for alike in _OF_ONE_HEIGHT]
-    groups = [group for group in groups if len({letters[at] for at in group}) > 1]
-    is_soup = len({letter for letter in letters if letter in "!\"#$%&'()*+,-./"}) > max(2, len(letters) / 2)
-    if not groups and not is_soup:
-        return None
-    boxes = ink_boxes(text_page, range(*word.span()))
-    edges = (boxes[:, [2, 0]] if is_sideways else boxes[:, [1, 3]]).tolist()
-    height = max(top - bottom for top, bottom in edges)
-    if is_soup and any(top - bottom > 0.6 * height for at, (top, bottom) in enumerate(edges) if letters[at] in _FLAT):
-        return True
-    sides = (side for group in groups for side in zip(*(edges[at] for at in group), strict=True))
-    return any(max(side) - min(side) > 0.15 * height for side in sides) if groups else None
+def _misshapen(words: list[re.Match[str]], text_page: int, is_sideways: bool) -> list[re.Match[str]]:
+    boxes = ink_boxes(text_page, [at for word in words for at in range(*word.span())])
+    edges = iter((boxes[:, 2::-2] if is_sideways else boxes[:, 1::2]).tolist())
+    wrong = [word for word in words if _is_misshapen(word[0], list(islice(edges, len(word[0]))))]
+    # A word that slants, or has a raised letter, proves nothing.
+    return [word for word in wrong if np.ptp(origins(text_page, range(*word.span()))[:, 1 - is_sideways]) < 0.2]
+
+
+def _is_misshapen(word: str, edges: list[list[float]]) -> bool:
+    """`edges` are each letter's top and bottom. The first is passed over, as small capitals have a larger one."""
+    if not word.isalpha() or not word.isascii():
+        if len(_ACCENTS.findall(word)) >= max(3, 0.7 * len(word)) or len(set(MEANINGLESS.findall(word))) > 2:
+            return True
+        if _SOUP.search(word):
+            heights = [top - bottom for top, bottom in edges]
+            return any(
+                height > 0.75 * max(heights) for sign, height in zip(word, heights, strict=True) if sign in _FLAT
+            )
+    for alike in _OF_ONE_HEIGHT:
+        if group := [edges[at] for at in range(1, len(word)) if word[at] in alike]:
+            tops, bottoms = zip(*group, strict=True)
+            if max(max(tops) - min(tops), max(bottoms) - min(bottoms)) > 0.16 * (max(tops) - min(bottoms)):
+                return True
+    return False

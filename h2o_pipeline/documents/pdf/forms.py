@@ -91,9 +91,7 @@ def _without_label(ticks: list[Span], spans: list[Span]) -> Iterator[Span]:
         return (gap, span) if span and span.text not in TICKS and gap < _NEAR * size else (2 * _NEAR * size, None)
 
     usual = -1 if is_right_to_left("".join(span.text for span in line)) else 1
-    side = min(
-        (usual, -usual), key=lambda side: sum(label(tick, side)[0] + (side != usual) * size / 2 for tick in ticks)
-    )
+    side = min((usual, -usual), key=lambda side: sum(label(tick, side)[0] + (side != usual) * size for tick in ticks))
     for tick, span in [(tick, label(tick, side)[1]) for tick in ticks]:
         if span is None or (side != usual and span.text.endswith((":", "?"))):
             yield tick

@@ -9,6 +9,7 @@ from h2o_pipeline.documents.types import Box
 
 RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
 UNSPACED = "\u0e00-\u0eff\u2e80-\u312f\u3190-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
+NO_SPACE = "\u200b"  # ends a line that breaks inside a word
 _RIGHT_TO_LEFT_LETTER = re.compile(f"[{RIGHT_TO_LEFT}]")
 
 

@@ -1,4 +1,4 @@
-"""Finds what a page draws besides text: its straight lines and its pictures."""
+"""Finds what a page draws besides text: its straight lines, its pictures and its small shapes."""
 
 import ctypes
 import zlib
@@ -18,6 +18,7 @@ _THIN = 3.2  # points
 _TOUCHING = 1.5
 _MOST_SEGMENTS = 2000  # of one path; more make a drawing
 _MOST_SHAPES = 5000
+_LARGEST_TICK_BOX = 24
 _DEEPEST = 8
 
 _page_object = bound(raw.FPDFPage_GetObject, c_void_p, c_int)
@@ -27,6 +28,7 @@ _kind = bound(raw.FPDFPageObj_GetType, c_int)
 _matrix = bound(raw.FPDFPageObj_GetMatrix, c_int, c_void_p)
 _picture_data = bound(raw.FPDFImageObj_GetImageDataRaw, c_ulong, c_void_p, c_ulong)
 _draw_mode = bound(raw.FPDFPath_GetDrawMode, c_int, c_void_p, c_void_p)
+_fill_colour = bound(raw.FPDFPageObj_GetFillColor, c_int, *[c_void_p] * 4)
 _count_segments = bound(raw.FPDFPath_CountSegments, c_int)
 _segment = bound(raw.FPDFPath_GetPathSegment, c_void_p, c_int)
 _segment_kind = bound(raw.FPDFPathSegment_GetType, c_int)
@@ -40,6 +42,7 @@ class Graphics:
     lines: list[list[float]] = field(default_factory=list)
     pictures: list[list[float]] = field(default_factory=list)
     picture_keys: list[int] = field(default_factory=list)  # alike where a picture is used again
+    shapes: list[tuple[list[float], str]] = field(default_factory=list)  # small ones, which may be tick boxes
     count: int = 0  # of all objects
 
 
@@ -80,6 +83,9 @@ def _collect(graphics: Graphics, get: Callable[..., int], parent: int, count: in
         sides = np.abs(boxes[:, :2] - boxes[:, 2:])
         is_thin = sides.min(axis=1) <= _THIN
         graphics.lines += boxes[is_thin & (sides.max(axis=1) > 2 * sides.min(axis=1))].tolist()
+        is_small = ~is_thin & (sides.max(axis=1) < _LARGEST_TICK_BOX)
+        small = paths[is_small][:_MOST_SHAPES].tolist()
+        graphics.shapes += zip(boxes[is_small].tolist(), map(_kind_of_shape, small), strict=False)
         for path in paths[~is_thin][:_MOST_SHAPES].tolist():
             if lines := list(_lines_in(path)):
                 boxes = _placed(np.array(lines), [_matrix_of(path), *around])
@@ -115,6 +121,15 @@ def _lines_in(path: int) -> Iterator[list[float]]:
     for piece in () if is_stroked else pieces:
         xs, ys = zip(*piece, strict=True)
         yield [min(xs), max(ys), max(xs), min(ys)]
+
+
+def _kind_of_shape(path: int) -> str:
+    is_filled, is_stroked, *colour = (c_int() for _ in range(6))
+    _draw_mode(path, byref(is_filled), byref(is_stroked))
+    _fill_colour(path, *map(byref, colour))
+    if is_stroked and not is_filled and _count_segments(path) < 5:
+        return "stroke"
+    return "hollow" if not is_filled or min(part.value for part in colour[:3]) > 200 else "solid"
 
 
 def _checksum(picture: int) -> int:

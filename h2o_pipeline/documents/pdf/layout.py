@@ -10,7 +10,7 @@ from h2o_pipeline.documents.pdf.forms import TICKS
 from h2o_pipeline.documents.pdf.geometry import UNSPACED, Frame, Layer, Span, is_right_to_left, turn
 from h2o_pipeline.documents.pdf.notation import joined
 from h2o_pipeline.documents.pdf.ruled import ruled_tables
-from h2o_pipeline.documents.pdf.tables import BROKEN_WORD, Grid, aligned_tables, split_tables
+from h2o_pipeline.documents.pdf.tables import BROKEN_WORD, LEADER_DOTS, Grid, aligned_tables, split_tables
 from h2o_pipeline.documents.types import Box
 
 _BULLETS = "•◦▪■●○‣·∙☐☑☒✓➢\uf000-\uf8ff"
@@ -21,7 +21,6 @@ _LEADS_LINE = re.compile(rf"(?:{_MARKER}|o)\t|{_CLAUSE}\t\D\S* \S+ \S+ ")
 _TRAILS = re.compile(r"\)?%?")
 _STARTS_ITEM = re.compile(rf"[{_BULLETS}]|(?:{_MARKER}) |{_CLAUSE} [A-Z]")
 _RULE = re.compile(r"[-_=—─]{5,}")
-_LEADER_DOTS = re.compile(r"(?: ?\.){4,}")
 _NO_SPACE_AFTER = re.compile(rf"[{UNSPACED}\u200b]|\S[—-]")
 _SENTENCE_ENDS = (".", "!", "?", ":", "。", "”", '"')
 _MARGIN = 0.12  # of the page's height
@@ -73,7 +72,7 @@ def _first_box(item: Paragraph | Grid) -> Box:
 
 def _lay_out_layer(frame: Frame, spans: list[Span]) -> list[Paragraph | Grid]:
     items: list[Paragraph | Grid] = []
-    grids, spans = ruled_tables(frame, spans)
+    grids, spans = ruled_tables(frame, _without_spaced_dots(spans))
     for lines in regions(spans):
         found: list[Paragraph | Grid] = []
         for is_table, run in split_tables([cells for line in lines if (cells := _cells(line))]):
@@ -86,6 +85,14 @@ def _lay_out_layer(frame: Frame, spans: list[Span]) -> list[Paragraph | Grid]:
             del found[0]
         items += found
     return inserted(items, grids, frame.turns)
+
+
+def _without_spaced_dots(spans: list[Span]) -> list[Span]:
+    """A form's leader may be so loose that each dot is a span."""
+    dots = [span for span in spans if span.text == "."]
+    pairs = (pair for pair in pairwise(dots) if 0 < pair[1].left - pair[0].left < 2 * pair[0].size)
+    leaders = {id(dot) for pair in pairs for dot in pair}
+    return [span for span in spans if id(span) not in leaders] if leaders else spans
 
 
 def _cells(line: list[Span]) -> list[Span]:
@@ -118,7 +125,7 @@ def _cells(line: list[Span]) -> list[Span]:
 
 
 def _without_leader(span: Span) -> Span:
-    text = _LEADER_DOTS.sub(" ", span.text).strip()
+    text = LEADER_DOTS.sub(" ", span.text).strip()
     return replace(span, text=text, right=min(span.right, span.left + 0.6 * span.size * len(text)))
 
 

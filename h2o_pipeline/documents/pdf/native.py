@@ -6,7 +6,7 @@ With plain integers for pointers, a call costs a fraction of what it does throug
 import ctypes
 from collections import deque
 from collections.abc import Callable, Sequence
-from ctypes import c_float, c_int, c_void_p
+from ctypes import c_double, c_float, c_int, c_ulong, c_void_p
 from itertools import repeat
 from typing import Any
 
@@ -27,6 +27,10 @@ def address(handle: Any) -> int:
 
 
 char_angle = bound(raw.FPDFText_GetCharAngle, c_float, c_int)
+char_matrix = bound(raw.FPDFText_GetMatrix, c_int, c_int, c_void_p)
+is_unmapped = bound(raw.FPDFText_HasUnicodeMapError, c_int, c_int)
+font_size = bound(raw.FPDFText_GetFontSize, c_double, c_int)
+font_name = bound(raw.FPDFText_GetFontInfo, c_ulong, c_int, c_void_p, c_ulong, c_void_p)
 _loose_box = bound(raw.FPDFText_GetLooseCharBox, c_int, c_int, c_void_p)
 _ink_box = bound(raw.FPDFText_GetCharBox, c_int, c_int, *[c_void_p] * 4)
 _origin = bound(raw.FPDFText_GetCharOrigin, c_int, c_int, c_void_p, c_void_p)
@@ -53,8 +57,9 @@ def object_boxes(objects: Sequence[int]) -> NDArray:
 def _filled(table: NDArray, columns: list[int], function: Callable[..., Any], *arguments: Any) -> NDArray:
     """One call a row, which is given the addresses of these columns to write to."""
     if len(table):
-        starts = [table.ctypes.data + column * table.itemsize for column in columns]
-        deque(map(function, *arguments, *(range(at, at + table.nbytes, table.strides[0]) for at in starts)), maxlen=0)
+        first, step = table.ctypes.data, table.strides[0]
+        starts = [first + column * table.itemsize for column in columns]
+        deque(map(function, *arguments, *(range(at, at + table.nbytes, step) for at in starts)), maxlen=0)
         table[~np.isfinite(table)] = 0
     return table
 

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from h2o_pipeline.documents.pdf.geometry import Rule, Span, enclosing
+from h2o_pipeline.documents.pdf.geometry import NO_SPACE, Rule, Span, enclosing
 from h2o_pipeline.documents.typography import Look, Run, shifted, written
 
 _SMALLER = 0.9
@@ -32,8 +32,8 @@ class Glyph(Span):
 class Spelling:
     """A layer's spans, with the glyphs of those that were asked for. Changes to the glyphs show in `spans`."""
 
-    def __init__(self, spans: list[Span], locate: Callable[[int], list[Glyph]]) -> None:
-        self._spans, self._locate = spans, locate
+    def __init__(self, spans: list[Span], baselines: NDArray, locate: Callable[[int], list[Glyph]]) -> None:
+        self._spans, self._baselines, self._locate = spans, baselines, locate
         self._glyphs: dict[int, list[Glyph]] = {}
         self.boxes = np.array([(s.left, s.top, s.right, s.bottom) for s in spans]).reshape(-1, 4)
 
@@ -47,6 +47,15 @@ class Spelling:
         touches = (boxes[:, 0] < right) & (boxes[:, 2] > left) & (boxes[:, 1] < bottom) & (boxes[:, 3] > top)
         return np.flatnonzero(touches).tolist()  # type: ignore[no-any-return]
 
+    def crossed_by(self, rules: NDArray) -> NDArray:
+        """Which rules run through text. Where that has several baselines, its box must do."""
+        left, top, right, bottom = self.boxes.T
+        lowest = self._baselines - 0.1 * (bottom - top)
+        uneven = list(self._glyphs)
+        lowest[uneven] = (0.2 * top + 0.8 * bottom)[uneven]
+        at, start, end = rules.T[:, :, None]
+        return ((at > 0.8 * top + 0.2 * bottom) & (at < lowest) & (start < right) & (end > left)).any(axis=1)  # type: ignore[no-any-return]
+
     def spans(self, struck: list[str]) -> Iterator[Span]:
         for index, span in enumerate(self._spans):
             glyphs = [glyph for glyph in self._glyphs.get(index, ()) if glyph.text]
@@ -55,6 +64,7 @@ class Spelling:
             elif glyphs and (text := _text(glyphs, struck)):
                 if sorted(text.replace(" ", "")) == sorted(span.text.replace(" ", "")) and not span.text.isascii():
                     text = span.text  # with what was mended in it
+                text += NO_SPACE * (span.text.endswith(NO_SPACE) and not text.endswith(NO_SPACE))
                 left, top, right, bottom = enclosing((g.left, g.top, g.right, g.bottom) for g in glyphs)
                 sizes = sorted(glyph.size for glyph in glyphs)
                 size = sizes[-1] if len(sizes) < 2 * _LONGEST_MARK else sizes[len(sizes) * 2 // 3]
@@ -82,7 +92,7 @@ def apply_rules(spelling: Spelling, levels: tuple[Rule, ...]) -> tuple[Rule, ...
     if not levels or not len(spelling.boxes):
         return levels
     rules = np.array(levels)
-    crossing = _crossing(spelling.boxes, rules)
+    crossing = spelling.crossed_by(rules)
     used = set()
     for index in sorted(
         np.flatnonzero(crossing | _dividing(spelling.boxes, rules)), key=lambda at: np.ptp(rules[at, 1:])
@@ -90,13 +100,6 @@ def apply_rules(spelling: Spelling, levels: tuple[Rule, ...]) -> tuple[Rule, ...
         if _fraction(spelling, levels[index]) or (crossing[index] and _strike(spelling, levels[index])):
             used.add(index)
     return tuple(rule for index, rule in enumerate(levels) if index not in used)
-
-
-def _crossing(boxes: NDArray, rules: NDArray) -> NDArray:
-    left, top, right, bottom = boxes.T[:, :, None]
-    at, start, end = rules.T
-    through = (at > top + 0.25 * (bottom - top)) & (at < bottom - 0.25 * (bottom - top))
-    return (through & (start < right) & (end > left)).any(axis=0)  # type: ignore[no-any-return]
 
 
 def _dividing(boxes: NDArray, rules: NDArray) -> NDArray:
@@ -113,12 +116,12 @@ def _dividing(boxes: NDArray, rules: NDArray) -> NDArray:
 
 def _fraction(spelling: Spelling, bar: Rule) -> bool:
     """Underlined words have text below them too, but it is not centred, and the line does not go on at the bar."""
-    around = spelling.near(bar.start - 15, bar.at - 8, bar.end + 15, bar.at + 8)
+    around = spelling.near(bar.start - 15, bar.at - 6, bar.end + 15, bar.at + 6)
     glyphs = [glyph for index in around for glyph in spelling.glyphs(index) if glyph.text]
     inside = [glyph for glyph in glyphs if bar.start < glyph.centre < bar.end]
     above = [glyph for glyph in inside if -0.1 < (bar.at - glyph.baseline) / glyph.size < 1.2]
     below = [glyph for glyph in inside if 0.6 < (glyph.baseline - bar.at) / glyph.size < 1.5]
-    if not above or not below:
+    if not above or not below or any(_is_cut(part, glyphs) for part in (above, below)):
         return False
     size = max(glyph.size for glyph in above + below)
     margins = [(min(g.left for g in part) - bar.start, bar.end - max(g.right for g in part)) for part in (above, below)]
@@ -143,27 +146,38 @@ def _fraction(spelling: Spelling, bar: Rule) -> bool:
     whole.size, whole.left, whole.right, whole.after_space = line.size if line else size, bar.start, bar.end, True
     whole.baseline = line.baseline if line else bar.at + size / 4
     whole.top, whole.bottom = whole.baseline - 0.85 * whole.size, whole.baseline + 0.2 * whole.size
-    for glyph in glyphs:
-        glyph.after_space |= glyph.text.isalnum() and 0 < glyph.centre - bar.end < glyph.size and glyph in beside
+    after = min((glyph for glyph in beside if glyph.centre > bar.end), key=lambda glyph: glyph.left, default=None)
+    if after and after.text.isalnum():
+        after.after_space = True
     return True
 
 
 def _strike(spelling: Spelling, rule: Rule) -> bool:
     """It starts and ends with the text that it strikes, as the grid of a chart and the lines of a form do not."""
-    crossed = [
-        glyph
-        for index in spelling.near(rule.start, rule.at, rule.end, rule.at)
-        for glyph in spelling.glyphs(index)
-        if rule.start < glyph.centre < rule.end and 0.12 < (glyph.baseline - rule.at) / glyph.size < 0.55
-    ]
+    glyphs = [glyph for at in spelling.near(rule.start, rule.at, rule.end, rule.at) for glyph in spelling.glyphs(at)]
+    crossed = [g for g in glyphs if rule.start < g.centre < rule.end and 0.18 < (g.baseline - rule.at) / g.size < 0.55]
     if not any(glyph.text.isalnum() for glyph in crossed):
         return False
-    overshoot = max(min(g.left for g in crossed) - rule.start, rule.end - max(g.right for g in crossed))
-    if overshoot > 1.2 * max(glyph.size for glyph in crossed):
+    overshoots = min(g.left for g in crossed) - rule.start, rule.end - max(g.right for g in crossed)
+    size = max(glyph.size for glyph in crossed)
+    # Part of a word is struck exactly, or it is by chance that the line stands there.
+    leeway = (0.1 if len(crossed) == 1 else 0.35) if _is_cut(crossed, glyphs) else 1.2
+    if max(map(abs, overshoots)) > leeway * size:
         return False
     for glyph in crossed:
         glyph.is_struck = True
     return True
+
+
+def _is_cut(part: list[Glyph], glyphs: list[Glyph]) -> bool:
+    """Whether a word goes on beyond these glyphs."""
+    own = set(map(id, part))
+    return any(
+        abs(glyph.baseline - end.baseline) < 0.05 * end.size and _gap(glyph, end) < 0.1 * end.size
+        for glyph in glyphs
+        if glyph.text.isalnum() and id(glyph) not in own
+        for end in (part[0], part[-1])
+    )
 
 
 def _text(glyphs: list[Glyph], struck: list[str]) -> str:
@@ -198,7 +212,13 @@ def _looks(glyphs: list[Glyph]) -> Iterator[Look]:
         elif share < _SMALLER:
             is_shifted = len(piece) <= _LONGEST_MARK and share < 0.8 and (rise > 0.25 or rise < -0.12)
         else:
-            is_shifted = follows and share < 1.05 and len(piece) <= _LONGEST_MARK and 0.22 < abs(rise) < 0.7
+            is_shifted = (
+                follows
+                and first.text not in ")%"
+                and share < 1.05
+                and len(piece) <= _LONGEST_MARK
+                and 0.22 < abs(rise) < 0.7
+            )
         is_denominator = share < _SMALLER and follows and bool(before and before.text in "/⁄∕") and rise <= 0.15
         look: Look = ("raised" if rise > 0.15 else "lowered") if is_shifted or is_denominator else "plain"
         if look != "plain" and before and follows:

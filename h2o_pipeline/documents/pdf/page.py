@@ -31,7 +31,7 @@ def read_page(page: PdfPage, annotations: Annotations, source: Source, seen: set
     `seen` gathers the pictures of the document, as one that comes on page after page is read once.
     """
     graphics = read_graphics(page)
-    typed = read_text(page, graphics.lines, annotations)
+    typed = read_text(page, graphics, annotations)
     layers, pictures = typed.layers, _shown(page, graphics.pictures)
     is_garbled = scans.is_garbled(layers)
     is_scan = scans.is_scan(layers, pictures, graphics.count)

@@ -10,9 +10,10 @@ from itertools import groupby, pairwise, product
 
 import numpy as np
 
-from h2o_pipeline.documents.pdf.geometry import Frame, Rule, Span, is_right_to_left, lines_of
+from h2o_pipeline.documents.pdf.geometry import Frame, Rule, Span, enclosing, holds, is_right_to_left, lines_of
 from h2o_pipeline.documents.pdf.tables import Grid, cell_text, is_figure, lines_of_rows
 from h2o_pipeline.documents.tables import Row
+from h2o_pipeline.documents.types import Box
 
 Slot = tuple[int, int]  # row and column
 
@@ -28,23 +29,50 @@ def ruled_tables(frame: Frame, spans: list[Span]) -> tuple[list[Grid], list[Span
     if not 2 <= len(frame.levels) <= _MOST_RULES or len(frame.uprights) > _MOST_RULES:
         return [], spans
     nets, free = _nets(frame)
-    for levels, uprights in [*nets, *((stack, None) for stack in _stacks(free))]:
-        if uprights is None:
-            levels, uprights = _with_gutters(levels, spans)
+    outlines = [_outline(*net) for net in nets]
+    for levels, uprights in [*nets, *((stack, []) for stack in _stacks(free))]:
+        is_net, uprights = bool(uprights), uprights or _gutters(levels, spans)
         if not uprights:
             continue
-        xs = _places([r.at for r in uprights] + [min(r.start for r in levels), max(r.end for r in levels)])
-        ys = _places([r.at for r in levels] + [min(r.start for r in uprights), max(r.end for r in uprights)])
-        inside = [span for span in spans if xs[0] < span.centre < xs[-1] and ys[0] < span.middle < ys[-1]]
-        if len(xs) > 2 and len(inside) > 1 and len(xs) * len(ys) < _MOST_SLOTS:
-            if found := _table(frame, inside, xs, ys, _cells(xs, ys, levels, uprights)):
-                tables.append((round(ys[0] / 20), xs[0], found))
-                taken = set(map(id, inside))
-                spans = [span for span in spans if id(span) not in taken]
+        left, top, right, bottom = _outline(levels, uprights)
+        xs = _places([left, right, *(rule.at for rule in uprights)])
+        ys = _places([top, bottom, *(rule.at for rule in levels)])
+        column = [span for span in spans if left < span.centre < right]
+        if not is_net or any(is_figure(span) for span in column if top < span.middle < ys[min(1, len(ys) - 1)]):
+            ys = [*_row_beyond(top, -1, xs, column), *ys, *([] if is_net else _row_beyond(bottom, 1, xs, column))]
+        inside = [span for span in column if ys[0] < span.middle < ys[-1]]
+        if len(xs) < 3 or len(inside) < 2 or len(xs) * len(ys) > _MOST_SLOTS or _rows_go_on(inside, spans, outlines):
+            continue
+        grids, used = _table(frame, inside, xs, ys, _cells(xs, ys, levels, uprights))
+        tables.append((round(ys[0] / 20), xs[0], grids))
+        taken = set(map(id, used))
+        spans = [span for span in spans if id(span) not in taken]
     return [grid for *_, grids in sorted(tables, key=lambda table: table[:2]) for grid in grids], spans
 
 
-def _nets(frame: Frame) -> tuple[list[tuple[list[Rule], list[Rule] | None]], list[Rule]]:
+def _outline(levels: list[Rule], uprights: list[Rule]) -> Box:
+    return enclosing([(r.start, r.at, r.end, r.at) for r in levels] + [(r.at, r.start, r.at, r.end) for r in uprights])
+
+
+def _rows_go_on(inside: list[Span], spans: list[Span], outlines: list[Box]) -> bool:
+    """Whether the rules enclose only some columns, as when the labels stand outside them."""
+    own, lines = set(map(id, inside)), lines_of(inside)
+    pairs = [
+        (a, b) for a, b in pairwise(spans) if (id(a) in own) != (id(b) in own) and abs(a.middle - b.middle) < a.size / 3
+    ]
+    # What lies inside other rules is a table of its own, unless it starts with figures.
+    loose = [
+        pair
+        for pair in pairs
+        if (not any(map(str.isalpha, pair[1].text)) and is_figure(pair[0]) and not pair[1].text.isdecimal())
+        or not all(
+            any(holds(box, (s.left, s.top, s.right, s.bottom)) for box in outlines) or id(s) in own for s in pair
+        )
+    ]
+    return len(loose) > max(1, len(lines) / 2)
+
+
+def _nets(frame: Frame) -> tuple[list[tuple[list[Rule], list[Rule]]], list[Rule]]:
     """The sets of rules that cross one another, the smallest first, and the level ones that part no columns."""
     if not frame.uprights:
         return [], list(frame.levels)
@@ -52,7 +80,7 @@ def _nets(frame: Frame) -> tuple[list[tuple[list[Rule], list[Rule] | None]], lis
     x, top, bottom = np.array(frame.uprights).T
     meets = (x > left - _SNAP) & (x < right + _SNAP) & (y > top - _SNAP) & (y < bottom + _SNAP)
     waiting, free = meets.any(axis=1), np.ones(len(meets), bool)
-    nets: list[tuple[list[Rule], list[Rule] | None]] = []
+    nets: list[tuple[list[Rule], list[Rule]]] = []
     while waiting.any():
         own = np.arange(len(meets)) == waiting.argmax()
         while ((grown := meets[:, (crossing := meets[own].any(axis=0))].any(axis=1)) != own).any():
@@ -78,11 +106,8 @@ def _stacks(levels: list[Rule]) -> Iterator[list[Rule]]:
     return (stack for stack in alike.values() if len(stack) > 2)
 
 
-def _with_gutters(levels: list[Rule], spans: list[Span]) -> tuple[list[Rule], list[Rule]]:
-    """Where only the rows are ruled, the strips that no text crosses stand in for uprights.
-
-    They are needed only if cells wrap. Then the header may stand above the first rule, and a row below the last.
-    """
+def _gutters(levels: list[Rule], spans: list[Span]) -> list[Rule]:
+    """Where only the rows are ruled and cells wrap, the strips that no text crosses stand in for uprights."""
     left, right = levels[0].start, levels[0].end
     spans = [span for span in spans if left < span.centre < right]
     bands: list[list[Span]] = [[] for _ in range(len(levels) + 1)]
@@ -91,25 +116,26 @@ def _with_gutters(levels: list[Rule], spans: list[Span]) -> tuple[list[Rule], li
         bands[bisect(places, span.middle)].append(span)
     rows = [band for band in bands[1:-1] if band]
     if len(rows) < 2 or min(map(len, rows)) < 2 or any(span.text == "$" for band in rows for span in band):
-        return [], []
+        return []
     columns = _projection([span for band in rows for span in band])
     xs = [(a[1] + b[0]) / 2 for a, b in pairwise(columns)]
     cells = [[lines_of(s for s in band if bisect(xs, s.centre) == at) for at in range(len(columns))] for band in rows]
     wraps = any(len(cell) > 1 for row in cells[1:] for cell in row)
     if not wraps or any(_holds_rows(row) or sum(map(bool, row)) < 2 or _has_items(row) for row in cells):
-        return [], []
-    for edge, lines, side in ((places[0], lines_of(bands[0])[::-1], -1), (places[-1], lines_of(bands[-1]), 1)):
-        row: list[Span] = []
-        for line in lines:
-            near, far = (min(s.top for s in line), max(s.bottom for s in line))[::side]
-            if side * (near - edge) > (0.4 if row else 1) * line[0].size or any(
-                s.left < x < s.right for s in line for x in xs
-            ):
-                break
-            row, edge = row + line, far
-        if len({bisect(xs, span.centre) for span in row}) > max(1, len(xs) - 1):
-            levels = sorted([*levels, Rule(edge, left, right)])
-    return levels, [Rule(x, levels[0].at, levels[-1].at) for x in xs]
+        return []
+    return [Rule(x, levels[0].at, levels[-1].at) for x in xs]
+
+
+def _row_beyond(edge: float, side: int, xs: list[float], spans: list[Span]) -> list[float]:
+    """The far edge of a header above the first rule, or of a row below the last, if there is one."""
+    row: list[Span] = []
+    for line in lines_of(span for span in spans if side * (span.middle - edge) > 0)[::side]:
+        near, far = (min(span.top for span in line), max(span.bottom for span in line))[::side]
+        crosses = any(span.left + 1 < x < span.right - 1 for span in line for x in xs)
+        if crosses or side * (near - edge) > (0.4 if row else 1) * line[0].size:
+            break
+        row, edge = row + line, far
+    return [edge] if len({bisect(xs, span.centre) for span in row}) > max(1, len(xs) - 3) else []
 
 
 def _projection(spans: list[Span]) -> list[tuple[float, float]]:
@@ -160,14 +186,17 @@ def _drawn(rules: list[Rule], places: list[float], across: list[float]) -> set[S
     }
 
 
-def _table(frame: Frame, spans: list[Span], xs: list[float], ys: list[float], cells: list[list[Slot]]) -> list[Grid]:
+def _table(
+    frame: Frame, spans: list[Span], xs: list[float], ys: list[float], cells: list[list[Slot]]
+) -> tuple[list[Grid], list[Span]]:
+    """With the spans that it takes: a title or notes inside its frame are left to the page."""
     in_slot = defaultdict(list)
     for span in spans:
         in_slot[bisect(ys, span.middle) - 1, bisect(xs, span.centre) - 1].append(span)
     cells = [part for cell in cells for part in _unmerged(cell, in_slot, xs, ys)]
     filled = [(cell, lines_of(own)) for cell in cells if (own := [s for slot in cell for s in in_slot.get(slot, ())])]
     if not _accounts_for(filled, len(cells), xs):
-        return []
+        return [], []
     tops, lefts = (sorted({cell[0][axis] for cell, _ in filled}) for axis in (0, 1))
     held = {slot: lines for cell, lines in filled for slot in cell}
     grid = [[held.get((row, column), []) for column in lefts] for row in tops]
@@ -175,16 +204,13 @@ def _table(frame: Frame, spans: list[Span], xs: list[float], ys: list[float], ce
         grid = [row[::-1] for row in grid]
     edges = [(xs[left], xs[right]) for left, right in pairwise([*lefts, len(xs) - 1])]
 
-    def alone(row: list[list[list[Span]]]) -> Grid:
-        own = list({id(cell): cell for cell in row if cell}.values())
-        return Grid([Row(1, [cell_text(cell) for cell in own], frame.box(_flat(own)))], False)
-
     if len(lefts) > 4 and sum(len({s[1] for s in cell} & set(lefts)) > 1 for cell, _ in filled) > len(filled) / 2:
         # The boxes of a form, which have no columns in common.
-        return [alone([lines for _, lines in row]) for _, row in groupby(filled, lambda found: found[0][0][0])]
-    titles = []
-    while len(grid) > 1 and all(cell is grid[0][0] for cell in grid[0]):
-        titles.append(alone(grid.pop(0)))
+        boxes = ([lines for _, lines in row] for _, row in groupby(filled, lambda found: found[0][0][0]))
+        return [Grid([Row(1, list(map(cell_text, row)), frame.box(_flat(row)))], False) for row in boxes], spans
+    for end in (0, -1):
+        while len(grid) > 1 and all(cell is grid[end][0] for cell in grid[end]):
+            del grid[end]
     depth = _count_header_rows(grid)
     header = [
         [line for cell in {id(c): c for c in column}.values() for line in cell]
@@ -205,14 +231,15 @@ def _table(frame: Frame, spans: list[Span], xs: list[float], ys: list[float], ce
         for number, (above, row) in enumerate(pairwise([[], *rows]), 1)
     ]
     is_bold = all(span.bold for span in _flat(rows[0]))
-    return [*titles, Grid(written, True if depth else None, tuple(edges), is_bold)]
+    table = Grid(written, True if depth else None, tuple(edges), is_bold, is_ruled=True)
+    return [table], [span for row in grid for span in _flat(row)]
 
 
 def _flat(row: Sequence[list[list[Span]]]) -> list[Span]:
     return [span for cell in row for line in cell for span in line]
 
 
-def _box(frame: Frame, row: list[list[list[Span]]], above: list[list[list[Span]]]) -> tuple[float, float, float, float]:
+def _box(frame: Frame, row: list[list[list[Span]]], above: list[list[list[Span]]]) -> Box:
     return frame.box(_flat([cell for cell in row if not any(cell is other for other in above)]) or _flat(row))
 
 
@@ -226,9 +253,8 @@ def _unmerged(cell: list[Slot], in_slot: dict[Slot, list[Span]], xs: list[float]
     gaps = [
         (min(s.top for s in below) - max(s.bottom for s in above)) / below[0].size for above, below in pairwise(rows)
     ]
-    down = len(rows) > 1 and (
-        all(map(is_figure, spans)) or (min(gaps) > 0.2 and not any(row[0].text[0].islower() for row in rows[1:]))
-    )
+    fresh = [gap > 0.2 and not row[0].text[0].islower() for gap, row in zip(gaps, rows[1:], strict=True)]
+    down = len(rows) > 1 and (all(map(is_figure, spans)) or all(fresh) or sum(fresh) > max(2, len(fresh) / 3))
     if down:
         return [
             part for _, slots in groupby(cell, lambda slot: slot[0]) for part in _unmerged(list(slots), in_slot, xs, ys)
@@ -247,11 +273,21 @@ def _accounts_for(filled: list[tuple[list[Slot], list[list[Span]]]], count: int,
         any(line[0].left < xs[cell[0][1]] - 4 or line[-1].right > xs[cell[-1][1] + 1] + 4 for line in lines)
         for cell, lines in filled
     )
-    for _, lines in filled:
-        columned = sum(sum(map(is_figure, line[1:])) > (line[0].text in "$€£¥") for line in lines)
-        if columned > 1 or (len(lines) > _LONGEST_CELL and len(filled) < 6):
-            return False
+    if sum(cell[0][0] != cell[-1][0] for cell, _ in filled) > 0.6 * len(filled):  # the bars of a chart
+        return False
+    if len(filled) < 6 and any(len(lines) > _LONGEST_CELL for _, lines in filled):
+        return False
+    columned = defaultdict(list)  # for each column, whether its lines have figures set apart in them
+    for cell, lines in filled:
+        columned[cell[0][1]] += (any(_is_set_apart(*pair) for pair in pairwise(line)) for line in lines)
+    if any(sum(found) > max(1, len(found) / 4) for found in columned.values()):
+        return False
     return spills <= len(filled) / 10
+
+
+def _is_set_apart(before: Span, span: Span) -> bool:
+    is_label = before.text in "$€£¥" or before.text.endswith(":")
+    return not is_label and is_figure(span) and span.left - before.right > 0.5 * span.size
 
 
 def _count_header_rows(grid: list[list[list[list[Span]]]]) -> int:

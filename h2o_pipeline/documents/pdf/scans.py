@@ -55,9 +55,9 @@ def pictures_of_text(page: PdfPage, layers: list[Layer], pictures: list[Box]) ->
     for box in _joined(pictures):
         sides = sorted([(box[2] - box[0]) * width, (box[3] - box[1]) * height], reverse=True)
         is_logo = (box[3] < _LETTERHEAD or box[1] > 1 - _LETTERHEAD) and box[2] - box[0] < _WIDEST_LOGO
-        if all(np.greater(sides, _SMALLEST_PICTURE)) and not is_logo:
-            if _typed_over(layers, [box]) < min(_STAMP, sides[0] * sides[1] / 500):
-                found.append(box)
+        is_large = all(np.greater(sides, _SMALLEST_PICTURE))
+        if is_large and not is_logo and _typed_over(layers, [box]) < min(_STAMP, sides[0] * sides[1] / 500):
+            found.append(box)
     if not found:
         return []
     shown = _without(page.render(scale=min(2, 1600 / max(width, height))).to_pil().convert("L"), _boxes(layers))
@@ -147,7 +147,7 @@ def _joined(pictures: list[Box]) -> list[Box]:
 
 
 def _looks_written(grey: np.ndarray) -> bool:
-    """Much of it is one ground, and some rows cut many strokes. A photograph has no ground, and an emblem few strokes."""
+    """It has a plain ground, unlike a photograph, and rows that cut many strokes, unlike an emblem."""
     if not grey.size:
         return False
     contrast = np.abs(grey - np.median(grey))

@@ -1,4 +1,4 @@
-"""What only the whole document can tell: its running headers, its headings, its hyphenated words, and tables that go on."""
+"""What only the whole document can tell: running headers, headings, hyphenated words, and tables that go on."""
 
 import re
 from collections import Counter, defaultdict
@@ -88,7 +88,8 @@ def _goes_on(table: Grid, rest: Grid) -> bool:
         return not rest.has_header
     # A row of words is a header if it looks like one, or stands where figures did.
     has_figures = any(is_value(a) and b and not is_value(b) for a, b in zip(last.cells, first.cells, strict=False))
-    return not (rest.starts_bold or rest.has_header or has_figures) and bool(last.box and last.box[3] > _FOOT)
+    is_sure = (table.has_header or table.is_ruled) and bool(last.box and last.box[3] > _FOOT)
+    return is_sure and not (rest.starts_bold or rest.has_header or has_figures)
 
 
 def _is_heading(paragraph: Paragraph, body_size: float) -> bool:

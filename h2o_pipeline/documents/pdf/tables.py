@@ -17,6 +17,8 @@ _MOST_LONE_LINES = 4
 _MOST_HEADER_LINES = 9
 _WIDEST_NAME = 22  # of a column, in sizes of the text
 _YEAR = re.compile(r"(19|20)\d\d")
+LEADER_DOTS = re.compile(r"(?: ?\.){4,}")
+_APART = re.compile(r"(?<=^[$€£¥]) (?=[\d(])|(?<=\d) (?=\)%?$)")  # as accounts set them
 _BROKEN = re.compile(r"(?<=\w)-\n(?=\w)")
 _UNSPACED_BREAK = re.compile(rf"(?<=[{UNSPACED}\u200b])\n(?=[{UNSPACED}가-힣])")
 
@@ -30,6 +32,7 @@ class Grid:
     has_header: bool | None  # None where its cells must decide
     columns: tuple[Column, ...] = ()
     starts_bold: bool = False
+    is_ruled: bool = False
 
 
 def split_tables(lines: Lines) -> Iterator[tuple[bool, Lines]]:
@@ -49,7 +52,8 @@ def split_tables(lines: Lines) -> Iterator[tuple[bool, Lines]]:
 
 def cell_text(lines: Lines) -> str:
     backwards = is_right_to_left("".join(span.text for line in lines for span in line))
-    return _unwrapped([joined(line[::-1] if backwards else line) for line in lines])
+    text = _unwrapped([joined(line[::-1] if backwards else line) for line in lines])
+    return _APART.sub("", LEADER_DOTS.sub(" ", text))
 
 
 def _unwrapped(lines: list[str]) -> str:
@@ -72,15 +76,12 @@ def aligned_tables(lines: Lines, frame: Frame) -> list[Grid]:
 
 def _are_two_tables(left: Lines, right: Lines) -> bool:
     """Each is drawn row by row, one after the other, or the second repeats the header. It has labels of its own."""
-    if min(sum(len(line) > 1 for line in side) for side in (left, right)) < 2 or is_figure(right[-1][0]):
+    if min(sum(len(line) > 1 for line in side) for side in (left, right)) < 2:
+        return False
+    if sum(any(map(str.isalpha, line[0].text)) for line in right) < 0.7 * len(right):
         return False
     names = [[span.text for span in side[0]] for side in (left, right)]
-    if (
-        names[0] == names[1]
-        and len(names[0]) > 1
-        and not any(is_figure(line[0]) for line in right)
-        and not is_value(right[1][0].text)
-    ):
+    if names[0] == names[1] and len(names[0]) > 1:
         return True
     if left[0][0].order is None:
         return False

@@ -18,19 +18,19 @@ from pypdfium2 import PdfPage, PdfTextPage, raw
 
 from h2o_pipeline.documents.pdf import fonts, native
 from h2o_pipeline.documents.pdf.annotations import Annotations, Entry
-from h2o_pipeline.documents.pdf.forms import covers_words, fill_blank, with_entries
-from h2o_pipeline.documents.pdf.geometry import RIGHT_TO_LEFT, Frame, Layer, Rule, Span
-from h2o_pipeline.documents.pdf.graphics import rules_of
+from h2o_pipeline.documents.pdf.forms import TICKS, covers_words, fill_blank, with_entries
+from h2o_pipeline.documents.pdf.geometry import NO_SPACE, RIGHT_TO_LEFT, Frame, Layer, Rule, Span
+from h2o_pipeline.documents.pdf.graphics import Graphics, rules_of
 from h2o_pipeline.documents.pdf.notation import Glyph, Spelling, apply_rules
 from h2o_pipeline.documents.pdf.right_to_left import logical_order, logical_text, marks_after_letters, mend_ligatures
+from h2o_pipeline.documents.pdf.tick_boxes import drawn_ticks
 
 _LINE_END_HYPHEN = "\ufffe"  # PDFium puts this for the hyphen and the line break together
-_WORD = re.compile(r"[^\s\ufffe]+\ufffe?|\ufffe")
+_IS_SPACE = np.array([chr(code).isspace() for code in range(0x3002)])  # there is none beyond
 _WORD_OF_ONE_DIRECTION = re.compile(rf"[{RIGHT_TO_LEFT}]+|[^\W{RIGHT_TO_LEFT}]+(?:\S[^\W{RIGHT_TO_LEFT}]+)*|\S")
 _HAS_RIGHT_TO_LEFT = re.compile(f"[{RIGHT_TO_LEFT}]")
 _BOLD_FONT = re.compile(rb"bold|black|heavy|demi|-medi\b|cmbx|sfbx", re.IGNORECASE)
 _NARROW_GAP, _WIDE_GAP = 0.5, 0.8  # in heights of the text
-_NO_SPACE = "\u200b"
 _SYMBOL = re.compile("[\uf020-\uf0ff]")
 
 
@@ -41,16 +41,16 @@ class TypedText:
     comments: list[tuple[Entry, str]] = field(default_factory=list)  # each with the text that it marks
 
 
-def read_text(page: PdfPage, lines: list[list[float]], annotations: Annotations) -> TypedText:
-    """`lines` are those that the page draws."""
+def read_text(page: PdfPage, graphics: Graphics, annotations: Annotations) -> TypedText:
     typed = TypedText()
     with closing(page.get_textpage()) as text_page:
         for comment in annotations.comments:
             marked = (text_page.get_text_bounded(box[0], box[3], box[2], box[1]) for box in _narrowed(comment.about))
             typed.comments.append((comment, " ".join(marked)))
         characters, entries = _Characters(page, text_page), annotations.entries
+        shapes = [] if any(entry.text in TICKS for entry in entries) else graphics.shapes
         for quarters, words, boxes in characters.directions(bool(entries)):
-            frame = characters.frame(quarters, lines + annotations.lines)
+            frame = characters.frame(quarters, graphics.lines + annotations.lines)
             spelling = characters.spelling(words, boxes, frame, quarters)
             frame = replace(frame, levels=apply_rules(spelling, frame.levels))
             loose = []
@@ -62,9 +62,14 @@ def read_text(page: PdfPage, lines: list[list[float]], annotations: Annotations)
                     typed.comments.append((entry, ""))
                 elif not fill_blank(spelling, span):
                     loose.append(span)
-            if spans := with_entries(list(spelling.spans(typed.struck)), loose):
+            spans = list(spelling.spans(typed.struck))
+            if shapes:
+                placed = characters.upright([box for box, _ in shapes], quarters).tolist()
+                ticks, spans = drawn_ticks([(box, kind) for box, (_, kind) in zip(placed, shapes, strict=True)], spans)
+                loose += ticks
+            if spans := with_entries(spans, loose):
                 typed.layers.append((frame, spans))
-            entries = []
+            entries, shapes = [], []
     return typed
 
 
@@ -80,11 +85,11 @@ class _Characters:
         left, bottom, right, top = self._bounds = page.get_bbox()
         self._sides = max(right - left, 1), max(top - bottom, 1)
         self._handle = text_page.raw
-        self._text_page = text_page
         self._address = native.address(text_page.raw)
         self._font_name = ctypes.create_string_buffer(256)
         self._matrix = raw.FS_MATRIX()
-        self._text = fonts.with_ligatures_marked(self._read_text(text_page.count_chars()), text_page)
+        self._matrix_address = ctypes.addressof(self._matrix)
+        self._text = fonts.with_ligatures_marked(self._read_text(text_page.count_chars()), self._address, self._font)
         self._text = _SYMBOL.sub(lambda sign: fonts.symbol(sign[0], self._font(sign.start())), self._text)
         self._order = np.arange(len(self._text))  # PDFium's index of each character
         self._two_directions = bool(_HAS_RIGHT_TO_LEFT.search(self._text))
@@ -93,13 +98,13 @@ class _Characters:
             mended = mend_ligatures(self._text, boxes)
             self._order[:] = marks_after_letters(mended, boxes)
             self._text = "".join(mended[index] for index in self._order)
+        self._codes = np.frombuffer(self._text.encode("utf-32-le", "surrogatepass"), np.uint32)
         # Korean breaks lines inside words too. Spaces at the ends of lines, if the file has them, tell where.
         self._keeps_end_spaces = bool(re.search("[가-힣] \r", self._text))
 
     def directions(self, at_least_one: bool) -> Iterator[tuple[int, NDArray, NDArray]]:
         """The quarter turns that set some words upright, with their indices and boxes. The fullest comes first."""
-        pattern = _WORD_OF_ONE_DIRECTION if self._two_directions else _WORD
-        words = np.fromiter(chain.from_iterable(map(re.Match.span, pattern.finditer(self._text))), int).reshape(-1, 2)
+        words = self._words()
         first, last = (
             native.loose_boxes(self._address, self._order[at].tolist()) for at in (words[:, 0], words[:, 1] - 1)
         )
@@ -120,7 +125,7 @@ class _Characters:
 
     def spelling(self, words: NDArray, boxes: NDArray, frame: Frame, quarters: int) -> Spelling:
         if not len(words):
-            return Spelling([], lambda _: [])
+            return Spelling([], boxes, lambda _: [])
         bounds = _bounds_of_spans(boxes, frame.uprights)
         spans = self._spans(words, boxes, bounds, quarters)
 
@@ -128,7 +133,8 @@ class _Characters:
             low, high = bounds[index : index + 2]
             return self._glyphs(words[low:high].tolist(), boxes[low:high].tolist(), spans[index], quarters)
 
-        spelling = Spelling(spans, locate)
+        points = native.origins(self._address, self._order[words[bounds[:-1], 0]].tolist() if frame.levels else [])
+        spelling = Spelling(spans, self.upright(np.hstack([points] * 2), quarters)[:, 1], locate)
         for index in self._with_shifted_digits(words, boxes, bounds, spans, quarters):
             spelling.glyphs(index)
         return spelling
@@ -142,9 +148,22 @@ class _Characters:
             text = "".join(chr(min(raw.FPDFText_GetUnicode(self._handle, at), 0x10FFFF)) for at in range(count))
         return text.replace("\2", _LINE_END_HYPHEN)
 
+    def _words(self) -> NDArray:
+        """Where each starts and ends. A hyphen at a line's end ends its word."""
+        if self._two_directions:
+            found = map(re.Match.span, _WORD_OF_ONE_DIRECTION.finditer(self._text))
+            return np.fromiter(chain.from_iterable(found), int).reshape(-1, 2)
+        is_space = _IS_SPACE.take(self._codes, mode="clip")
+        is_hyphen = self._codes == ord(_LINE_END_HYPHEN)
+        starts = ~is_space & np.append(True, (is_space | is_hyphen)[:-1])
+        ends = ~is_space & (is_hyphen | np.append(is_space[1:], True))
+        return np.stack([np.flatnonzero(starts), np.flatnonzero(ends) + 1], axis=1)
+
     def _directions(self, words: NDArray, first: NDArray, last: NDArray) -> NDArray:
-        """The quarter turns clockwise that would set each word upright."""
-        angles = np.fromiter(map(native.char_angle, repeat(self._address), words[:, 0].tolist()), float, len(words))
+        """The quarter turns clockwise that would set each word upright. Most show by their ends that they are."""
+        unsure = (last[:, 0] <= first[:, 0]) | (last[:, 3] != first[:, 3]) | self._two_directions
+        angles = np.zeros(len(words))
+        angles[unsure] = list(map(native.char_angle, repeat(self._address), words[unsure, 0].tolist()))
         directions = -np.rint(np.nan_to_num(angles) / (math.pi / 2)).astype(int) % 4
         for index in np.flatnonzero(directions == 2):  # a negative size turns the letters back
             directions[index] *= raw.FPDFText_GetFontSize(self._handle, int(words[index, 0])) > 0
@@ -168,7 +187,7 @@ class _Characters:
             if not text.isascii():
                 text = _paired(text)
             if self._keeps_end_spaces and "가" <= text[-1] <= "힣" and self._text.startswith("\r", end):
-                text += _NO_SPACE
+                text += NO_SPACE
             middle = starts[(low + high) // 2]
             font = self._font(middle)
             names = (font if at == middle else self._font(at) for at in (middle, start, starts[high - 1]))
@@ -188,7 +207,7 @@ class _Characters:
             )
             by_font[font].append((spans[-1], (start, end)))
         for found in by_font.values():
-            if fonts.is_misnamed(self._text, (stretch for _, stretch in found), self._text_page, quarters % 2 == 1):
+            if fonts.is_misnamed(self._text, (stretch for _, stretch in found), self._address, quarters % 2 == 1):
                 for span, _ in found:
                     span.is_garbled = True
         return spans
@@ -197,8 +216,7 @@ class _Characters:
         self, words: NDArray, boxes: NDArray, bounds: list[int], spans: list[Span], quarters: int
     ) -> list[int]:
         """The spans in which a digit is small, or stands higher or lower than another or than the words around it."""
-        codes = np.frombuffer(self._text.encode("utf-32-le", "surrogatepass"), np.uint32)
-        digits = np.flatnonzero((codes >= ord("0")) & (codes <= ord("9")))
+        digits = np.flatnonzero((self._codes >= ord("0")) & (self._codes <= ord("9")))
         owners = np.searchsorted(words[:, 0], digits, "right") - 1
         own = (owners >= 0) & (digits < words[owners, 1])
         if not own.any():
@@ -209,18 +227,20 @@ class _Characters:
         is_small = np.minimum.reduceat(ink[:, 3] - ink[:, 1], firsts) < 0.56 * sizes
         unevenness = np.maximum(_ranges(ink[:, 3], firsts), _ranges(boxes[:, 3], bounds[:-1])[indices])
         heights = np.maximum.reduceat(boxes[:, 3] - boxes[:, 1], bounds[:-1])[indices]
-        return indices[is_small | (unevenness > 0.1 * sizes) | (heights > 1.42 * sizes)].tolist()  # type: ignore[no-any-return]
+        usual = sorted((span.bottom - span.top) / span.size for span in spans)[len(spans) // 2]
+        is_tall = heights > 1.25 * min(usual, 1.3) * sizes
+        return indices[is_small | (unevenness > 0.1 * sizes) | is_tall].tolist()  # type: ignore[no-any-return]
 
     def _glyphs(self, words: list[list[int]], boxes: list[list[float]], span: Span, quarters: int) -> list[Glyph]:
-        """Text that runs from right to left is taken in the order of the span's own text."""
-        indices = [index for start, end in words for index in range(start, end)]
-        spaced = {
-            start for start, _ in words if self._text[start - 1].isspace() or self._text[start - 1] == _LINE_END_HYPHEN
-        }
+        """In the order of reading, which for a raised figure is not always that of drawing."""
         if self._two_directions and _HAS_RIGHT_TO_LEFT.search(span.text):
             order = logical_order([self._text[start:end] for start, end in words], boxes)
-            indices = [index for at, _ in order for index in range(*words[at])]
             spaced = {words[at][0] for (_, space), (at, _) in pairwise(order) if space}
+            words = [words[at] for at, _ in order]
+        else:
+            spaced = {start for start, _ in words if self._text[start - 1].isspace()}
+            words = [word for _, word in sorted(zip((box[0] for box in boxes), words, strict=True))]
+        indices = [index for start, end in words for index in range(start, end)]
         own = self._order[indices].tolist()
         points = native.origins(self._address, own)
         found = [native.loose_boxes(self._address, own), native.ink_boxes(self._address, own), np.hstack([points] * 2)]
@@ -253,12 +273,12 @@ class _Characters:
         return glyphs
 
     def _size(self, index: int) -> float:
-        raw.FPDFText_GetMatrix(self._handle, index, self._matrix)
-        size = abs(raw.FPDFText_GetFontSize(self._handle, index)) * math.hypot(self._matrix.c, self._matrix.d)
+        native.char_matrix(self._address, index, self._matrix_address)
+        size = abs(native.font_size(self._address, index)) * math.hypot(self._matrix.c, self._matrix.d)
         return round(size, 1) if size > 2 else 0  # bitmap fonts keep their scale elsewhere
 
     def _font(self, index: int) -> bytes:
-        found = raw.FPDFText_GetFontInfo(self._handle, index, self._font_name, len(self._font_name), None)
+        found = native.font_name(self._address, index, self._font_name, len(self._font_name), None)
         return self._font_name.value if found else b""
 
 

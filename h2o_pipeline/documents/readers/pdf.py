@@ -82,7 +82,9 @@ def _open(source: Source) -> PdfDocument:
 
 def _read_files(files: list[PdfAttachment], source: Source) -> tuple[Reading, bool]:
     """A page's attached files, and whether they need OCR. If so, they wait for it together with the page."""
-    members = [_member(file) for file in files if not file.get_name().endswith(".joboptions")]  # a printer's settings
+    members = [
+        _member(file, source) for file in files if not file.get_name().endswith(".joboptions")
+    ]  # a printer's settings
     if not members:
         return _NOTHING, False
     whole = replace(source, only_pages=None)
@@ -102,10 +104,17 @@ def _read_members(members: list[Member], source: Source) -> Reading:
         return replace(_NOTHING, warnings=(str(error),))
 
 
-def _member(file: PdfAttachment) -> Member:
+def _member(file: PdfAttachment, source: Source) -> Member:
+    def load() -> bytes:
+        try:
+            return bytes(file.get_data())
+        except pypdfium2.PdfiumError as error:
+            name = f"{source.name}/{file.get_name()}"
+            raise DocumentError(f"{name} could not be taken out. Save it from a PDF viewer, and add that.") from error
+
     size = ctypes.c_ulong()
     raw.FPDFAttachment_GetFile(file, None, 0, size)
-    return Member(file.get_name(), size.value, lambda: bytes(file.get_data()) if size.value else b"")
+    return Member(file.get_name(), size.value, load)
 
 
 def _warnings(pages: dict[int, Page], name: str) -> list[str]:
