@@ -39,7 +39,8 @@ def stacked(rows: list[Row]) -> Iterator[list[Row]]:
             gap = index
         if row.width < 2:
             continue
-        if gap is not None and wide and _starts_table(row, wide, rows[index + 1 : index + _NEAR]):
+        titles = 0 if gap is None else index - gap
+        if gap is not None and wide and _starts_table(row, titles, wide, rows[index + 1 : index + _NEAR]):
             yield rows[start:gap]
             start, wide = gap, []
         wide.append(row)
@@ -48,16 +49,20 @@ def stacked(rows: list[Row]) -> Iterator[list[Row]]:
         yield rows[start:]
 
 
-def _starts_table(row: Row, above: list[Row], below: list[Row]) -> bool:
+def _starts_table(row: Row, titles: int, above: list[Row], below: list[Row]) -> bool:
     if not could_be_header(row.cells):
         return False
     under_values = [new for new, old in zip_longest(row.cells, above[-1].cells) if is_value(old) and is_filled(new)]
     if under_values and not could_be_header(above[-1].cells):
         return any(cell_text(cell).lower() not in _MISSING for cell in under_values)
-    return len(above) > 1 and bool(below) and _heads_words(row, above[0], above[max(1, len(above) - _NEAR) :], below)
+    return (
+        len(above) > 1
+        and bool(below)
+        and _heads_words(row, titles, above[0], above[max(1, len(above) - _NEAR) :], below)
+    )
 
 
-def _heads_words(row: Row, header: Row, above: list[Row], below: list[Row]) -> bool:
+def _heads_words(row: Row, titles: int, header: Row, above: list[Row], below: list[Row]) -> bool:
     """Whether a row of words, after rows of words, names columns."""
     names = {at: cell_text(cell) for at, cell in enumerate(row.cells) if is_filled(cell)}
     if not could_be_header(header.cells) or any(len(name) > _LONGEST_NAME for name in names.values()):
@@ -66,22 +71,33 @@ def _heads_words(row: Row, header: Row, above: list[Row], below: list[Row]) -> b
         return True
     if any(cell_text(_at(other, at)) == name for other in above for at, name in names.items()):
         return False
-    if names.keys() - {at for other in (header, *above) for at, cell in enumerate(other.cells) if is_filled(cell)}:
-        return True  # it has a column of its own
+    if names.keys() - _columns([header, *above]):
+        return True
     if (header.is_bold and not row.is_bold) or any(map(_NOT_A_NAME.search, names.values())):
         return False
     if any(is_value(_at(below[0], at)) and not any(is_value(_at(other, at)) for other in above) for at in names):
         return True
     is_named = [bool(_COLUMN_NAME.fullmatch(name)) or name in header.cells for name in names.values()]
-    is_further = row.number - above[-1].number > 2 and above[0].number == header.number + 1
-    is_unlike = any(_is_unlike(name, [_at(other, at) for other in above]) for at, name in names.items())
-    return is_named[0] or sum(is_named) > len(names) / 2 or (is_further and is_unlike)
+    is_narrower = min(other.width for other in above) > len(_columns([row, *below])) and len(below) > 1
+    unlike = sum(_is_unlike(name, [_at(each, at) for each in (*above, *below[:2])]) for at, name in names.items())
+    # Within a table, one row is left empty, or as many between all of its groups.
+    steps = [after.number - before.number for before, after in pairwise(above)]
+    is_far = below[0].number == row.number + 1 and row.number - titles - above[-1].number > max([2, *steps])
+    return is_named[0] or sum(is_named) > len(names) / 2 or unlike >= len(names) / 2 or is_narrower or is_far
 
 
 def _is_unlike(name: str, cells: Sequence[Entry]) -> bool:
-    """Such as one word under full names, or under addresses."""
-    shapes = {(" " in text, bool(_NOT_A_NAME.search(text))) for cell in cells if (text := cell_text(cell))}
-    return len(cells) > 1 and (" " in name, False) not in shapes
+    """Such as one word between full names, or between addresses."""
+    shapes = [_shape(text) for cell in cells if (text := cell_text(cell))]
+    return " " not in name and len(shapes) > 2 and _shape(name) not in shapes
+
+
+def _shape(text: str) -> tuple[bool, ...]:
+    return " " in text, text.isupper(), text[0].islower(), bool(_NOT_A_NAME.search(text))
+
+
+def _columns(rows: list[Row]) -> set[int]:
+    return {at for row in rows for at, cell in enumerate(row.cells) if is_filled(cell)}
 
 
 def _cuts(rows: list[Row]) -> list[int]:

@@ -1,12 +1,13 @@
 """Excel and OpenDocument spreadsheets: each sheet's tables as they are shown, and then what lies over its cells."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from h2o_pipeline.documents.encoding import tidy_line
 from h2o_pipeline.documents.outline import Outline
 from h2o_pipeline.documents.readers.package import open_package
 from h2o_pipeline.documents.readers.sheets import add_sheet
-from h2o_pipeline.documents.readers.spreadsheets import ods, xls, xlsb, xlsx
+from h2o_pipeline.documents.readers.spreadsheets import bare, ods, xls, xlsx
 from h2o_pipeline.documents.readers.spreadsheets.grid import rows_of
 from h2o_pipeline.documents.readers.spreadsheets.types import At, Note, Sheet
 from h2o_pipeline.documents.readers.spreadsheets.values import error_entry
@@ -19,18 +20,22 @@ _LONGEST_LABEL = 60
 
 
 def read(source: Source) -> Reading:
-    outline, unsaved, pictures = Outline(), list[str](), set[int]()
+    outline, unsaved = Outline(), list[str]()
     for sheet in _sheets(source, outline):
         unsaved += _show_formulas(sheet)
         labels = {note.at.row: _label(sheet, note.at.row) for note in sheet.notes if note.at}
         outline.turn_to(sheet=sheet.name)
         add_sheet(outline, rows_of(sheet))
+        if any(note.kind == "Cell" for note in sheet.notes):
+            outline.warnings.append(
+                f"The sheet {sheet.name} of {source.name} is too scattered to be a table, so the cells of its emptiest "
+                "columns are listed singly, and are in no sum. Move them together."
+            )
         outline.turn_to(sheet=sheet.name)  # the last table's title is not the notes'
-        for note in sorted(sheet.notes, key=lambda note: note.at or At(0, 0)):
+        for note in sorted(dict.fromkeys(sheet.notes), key=lambda note: note.at or At(0, 0)):
             if isinstance(note.content, str):
                 _add_note(outline, note, note.content, labels.get(note.at.row, "") if note.at else "")
-            elif hash(note.content) not in pictures:  # a logo is on every sheet
-                pictures.add(hash(note.content))
+            else:
                 _add_picture(outline, source, note, note.content)
     if unsaved:
         cells = ", ".join(unsaved[:_NAMED]) + f" and {len(unsaved) - _NAMED:,} more" * (len(unsaved) > _NAMED)
@@ -49,7 +54,7 @@ def _sheets(source: Source, outline: Outline) -> Iterator[Sheet]:
         if "content.xml" in package:
             yield from ods.sheets(source, package, outline)
         elif package.main_part().endswith(".bin"):
-            yield from xlsb.sheets(source, outline)
+            yield from bare.sheets(source, outline)
         else:
             yield from xlsx.sheets(source, package, outline)
 
@@ -71,7 +76,7 @@ def _label(sheet: Sheet, row: int) -> str:
 def _add_note(outline: Outline, note: Note, text: str, label: str) -> None:
     author = note.author.strip()
     if text := text.strip().removeprefix(f"{author}:").strip():  # Excel starts a note with its author's name
-        row = f" ({label})" if label and note.kind != "Text box" else ""
+        row = f" ({label})" if label and note.kind not in ("Text box", "Cell") else ""
         outline.paragraph(f"{note.kind}{f' by {author}' * bool(author)}{_where(note)}{row}: {text}")
 
 
@@ -81,7 +86,9 @@ def _add_picture(outline: Outline, source: Source, note: Note, data: bytes) -> N
     first = len(outline.blocks)
     add_picture(outline, source, data)
     if outline.blocks[first:]:
-        outline.blocks.insert(first, Block(f"Picture{_where(note)}:", outline.place))
+        block, lead = outline.blocks[first], f"Picture{_where(note)}:"
+        named = replace(block, text=f"{lead} {block.text.removeprefix('Picture: ')}")
+        outline.blocks[first : first + 1] = [Block(lead, outline.place), block] if block.table else [named]
 
 
 def _where(note: Note) -> str:

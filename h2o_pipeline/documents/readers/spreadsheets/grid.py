@@ -8,7 +8,7 @@ from itertools import chain, pairwise
 from h2o_pipeline.documents.readers.spreadsheets.types import At, Note, Sheet
 from h2o_pipeline.documents.tables import Covered, Row, cell_text, is_filled, is_value, value_of
 
-_SMALL = 1_000_000  # places in a grid
+_SMALL = 300_000  # places in a grid
 _PLACES_A_CELL = 30
 _YEARS = range(1900, 2100)
 

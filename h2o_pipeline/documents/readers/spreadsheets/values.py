@@ -44,7 +44,11 @@ def entry(text: str, value: Cell) -> Entry:
         return value
     if isinstance(value, date):
         day = value.isoformat()[:10]
-        is_clear = day in text or _NAMED_DAY.match(text) or (value.day == 1 and _NAMED_MONTH.fullmatch(text))
+        is_clear = (
+            day in re.sub("[/.]", "-", text)
+            or _NAMED_DAY.match(text)
+            or (value.day == 1 and _NAMED_MONTH.fullmatch(text))
+        )
         return Shown(text if is_clear else f"{text} ({day})", value)
     if isinstance(value, float) and text.replace(" ", "").isalpha():  # Yes for 1
         return text

@@ -1,7 +1,9 @@
 """XLS files. xlrd gives their cells, back to Excel 5, and duke-sheets their formulas and what lies over the cells."""
 
 import io
-from collections.abc import Iterator
+import struct
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -10,46 +12,63 @@ from duke_sheets import Workbook
 
 from h2o_pipeline.documents.number_formats import built_in
 from h2o_pipeline.documents.outline import Outline
+from h2o_pipeline.documents.readers.spreadsheets import bare
 from h2o_pipeline.documents.readers.spreadsheets.formulas import Calculator
 from h2o_pipeline.documents.readers.spreadsheets.types import At, Formula, Note, Sheet, Style, tick_box
 from h2o_pipeline.documents.readers.spreadsheets.values import error_entry, look_of, number_entry
 from h2o_pipeline.documents.source import Source
 from h2o_pipeline.documents.tables import value_of
-from h2o_pipeline.documents.types import office_password
 from h2o_pipeline.documents.typography import Look, Run, written
+from h2o_pipeline.errors import H2OError
 
-_EXCEL_97 = 80
+_OBJECT, _TEXT_OF_OBJECT = 0x5D, 0x1B6  # kinds of record
+_SHAPES_WITH_TEXT = {2, 3, 6, 11, 12, 25, 30}  # buttons are left out
 _SHIFTS = {1: "superscript", 2: "subscript"}
 _BY_COUNTRY = {14, 22, *range(27, 37), *range(50, 59)}  # the numbers of formats for dates
 
 
-def sheets(source: Source, outline: Outline) -> Iterator[Sheet]:
+def sheets(source: Source, outline: Outline) -> Iterable[Sheet]:
     try:
         book = xlrd.open_workbook(
-            file_contents=source.read(),
-            logfile=io.StringIO(),
-            formatting_info=True,
-            on_demand=True,
-            ragged_rows=True,
-            ignore_workbook_corruption=True,
+            file_contents=source.read(), logfile=io.StringIO(), formatting_info=True, on_demand=True, ragged_rows=True
         )
-    except xlrd.XLRDError as error:
-        raise office_password(source.name) if "encrypted" in str(error) else error from None
-    source.check_pages(book.nsheets, "sheets")
+        source.check_pages(book.nsheets, "sheets")
+        found = list(_sheets(source, book, outline.struck))
+    except (H2OError, MemoryError):
+        raise
+    except Exception:  # xlrd asserts much that Excel does not mind
+        outline.struck.clear()
+        return bare.sheets(source, outline)
+    texts = sum(isinstance(note.content, str) and bool(note.content) for sheet in found for note in sheet.notes)
+    if texts < _count_texts(book.mem, book.base):
+        outline.warnings.append(f"Some text boxes or comments of {source.name} are unread. Save it as XLSX.")
+    return found
+
+
+def _sheets(source: Source, book: Any, struck: list[str]) -> Iterator[Sheet]:
     whole, styles = None, [_style(book, each) for each in book.xf_list]
-    try:
-        whole = Workbook.from_bytes(source.read()) if book.biff_version >= _EXCEL_97 else None
-    except OSError:
-        outline.warnings.append(f"Any comments, text boxes and pictures of {source.name} are unread. Save it as XLSX.")
+    with suppress(OSError):  # it reads nothing older than Excel 97
+        whole = Workbook.from_bytes(source.read())
     calculator = Calculator(source, lambda path: whole and whole.save(str(path)), bool(book.datemode))
     for at in range(book.nsheets):
-        sheet = _xls_sheet(book.sheet_by_index(at), styles, outline.struck)
+        sheet = _xls_sheet(book.sheet_by_index(at), styles, struck)
         book.unload_sheet(at)
         if whole and sheet.name in whole.sheet_names:
-            _add_the_rest(sheet, whole.get_sheet(sheet.name), outline.struck)
+            _add_the_rest(sheet, whole.get_sheet(sheet.name), struck)
             calculator.fill(sheet)
         yield sheet
         source.progress(at + 1, book.nsheets)
+
+
+def _count_texts(records: bytes, at: int) -> int:
+    """Of the shapes and comments, as the library passes over some drawings in silence."""
+    count = shape = 0
+    while at + 16 <= len(records):
+        kind, size, _, given, characters = struct.unpack_from("<HHIH4xH", records, at)
+        shape = given if kind == _OBJECT else shape
+        count += kind == _TEXT_OF_OBJECT and characters > 0 and shape in _SHAPES_WITH_TEXT
+        at += 4 + size
+    return count
 
 
 def _style(book: Any, style: Any) -> Style:

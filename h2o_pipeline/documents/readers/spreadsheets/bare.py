@@ -1,19 +1,23 @@
-"""XLSB files, of which only the values are read."""
+"""A workbook's values alone: those of XLSB, and of an XLS file that is too irregular to be read in full."""
 
 from collections.abc import Iterator
 
-from python_calamine import CalamineWorkbook, SheetTypeEnum
+from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum
 
 from h2o_pipeline.documents.outline import Outline
 from h2o_pipeline.documents.readers.spreadsheets.types import Sheet
 from h2o_pipeline.documents.source import Source
+from h2o_pipeline.documents.types import office_password
 
 
 def sheets(source: Source, outline: Outline) -> Iterator[Sheet]:
     with source.open() as stream:
-        book = CalamineWorkbook.from_filelike(stream)
+        try:
+            book = CalamineWorkbook.from_filelike(stream)
+        except PasswordError as error:
+            raise office_password(source.name) from error
     outline.warnings.append(
-        f"{source.name} is XLSB, so its formats and comments are unread (12% reads as 0.12). Save it as XLSX."
+        f"Only the values of {source.name} are read, with no formats or comments (12% reads as 0.12). Save it as XLSX."
     )
     names = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
     source.check_pages(len(names), "sheets")
