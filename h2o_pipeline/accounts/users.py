@@ -12,9 +12,10 @@ from h2o_pipeline.accounts.types import Person, as_person
 from h2o_pipeline.accounts.visitors import Throttle, Visitors, in_words
 from h2o_pipeline.errors import AccessError, LibraryError, RateLimitError, SettingError
 from h2o_pipeline.library import Library, NotFoundError, names
-from h2o_pipeline.library.storage import ownership, people
+from h2o_pipeline.library.storage import chats, ownership, people
 from h2o_pipeline.library.storage.home import note_erasure
 from h2o_pipeline.library.storage.ownership import OWNER_ID
+from h2o_pipeline.phrases import counted, listed
 from h2o_pipeline.settings import DEFAULT_COLLECTION, VisitorSettings
 
 _NAME = re.compile(r"\w[\w.@+-]{0,63}")
@@ -51,6 +52,11 @@ class Accounts:
         with self._database.read() as db:
             return list(map(as_person, people.with_accounts(db)))
 
+    def closed(self) -> list[Person]:
+        """Removed members whom a restore has brought back. `set_password` reopens one, and `remove` erases one."""
+        with self._database.read() as db:
+            return list(map(as_person, people.closed(db)))
+
     def person(self, name: str) -> Person:
         with self._database.read() as db:
             return as_person(_existing(db, name))
@@ -58,32 +64,43 @@ class Accounts:
     def require_free(self, name: str) -> None:
         if not _NAME.fullmatch(_folded(name)):
             raise SettingError(f"{name!r} cannot name an account. Use up to 64 letters, digits and . _ - + @")
-        if any(person.name == _folded(name) for person in self.people()):
-            raise _taken(name)
+        with self._database.read() as db:
+            _require_free(db, name)
 
     def add(self, name: str, password: str) -> Person:
         self.require_free(name)
         stored = logins.hashed(password)
         with self._database.write() as db:
-            if _find(db, name):
-                raise _taken(name)
+            _require_free(db, name)
             people.add_account(db, _folded(name), stored)
             return as_person(_existing(db, name))
 
     def set_password(self, name: str, password: str) -> None:
-        """It ends their logins. Their keys stay."""
+        """It ends their logins. Their keys stay. A closed account is open again."""
         stored = logins.hashed(password)
         with self._database.write() as db:
-            people.set_password(db, _existing(db, name)["id"], stored)
+            person_id = _existing(db, name)["id"]
+            if not people.with_accounts(db):  # a member's account turns the login on, and would lock the owner out
+                raise LibraryError("The owner has no account. Make it first, with `h2o-pipeline users add NAME`.")
+            people.set_password(db, person_id, stored)
+
+    def preview_removal(self, name: str) -> str:
+        """What `remove` would erase, in a sentence or two."""
+        with self._database.read() as db:
+            person = _removable(db, name)
+            if person.role == "owner":
+                return f"This removes {person.name}'s login and keys, and erases no document or chat."
+            documents, saved = people.belongings(db, person.id)
+            answers = chats.count_answers(db, person.id)
+        lost = [counted(documents, "private document"), counted(saved, "chat"), counted(answers, "saved answer")]
+        return f"This erases {person.name}'s account, with {listed(lost)}. What they shared passes to the owner."
 
     def remove(self, name: str) -> None:
         """Erases a member's private collections and chats. The owner goes last, and loses only the login and keys."""
         with self._database.write() as db:
-            person = as_person(_existing(db, name))
+            person = _removable(db, name)
             if person.role != "owner":
                 ownership.delete_person(db, person.id)
-            elif people.with_accounts(db)[1:]:
-                raise LibraryError(f"{person.name} is the owner. Remove the other accounts first.")
             else:
                 people.close_owners_account(db)
             note_erasure(db)
@@ -123,5 +140,19 @@ def _existing(db: sqlite3.Connection, name: str) -> sqlite3.Row:
     raise NotFoundError(f"There is no account named {_folded(name)}. See the names with `h2o-pipeline users list`.")
 
 
-def _taken(name: str) -> LibraryError:
-    return LibraryError(f"There is already an account named {_folded(name)}. Choose another name.")
+def _removable(db: sqlite3.Connection, name: str) -> Person:
+    person = as_person(_existing(db, name))
+    if person.role == "owner" and people.with_accounts(db)[1:]:
+        raise LibraryError(f"{person.name} is the owner. Remove the other accounts first.")
+    return person
+
+
+def _require_free(db: sqlite3.Connection, name: str) -> None:
+    if not (row := _find(db, name)):
+        return
+    if row["password"]:
+        raise LibraryError(f"There is already an account named {row['name']}. Choose another name.")
+    raise LibraryError(
+        f"There is a closed account named {row['name']}, which a restore brought back. Reopen it with "
+        "`h2o-pipeline users passwd`, erase it with `h2o-pipeline users remove`, or choose another name."
+    )

@@ -33,13 +33,17 @@ def report(arguments: argparse.Namespace, record: dict[str, Any], plain: str) ->
 def confirmed(arguments: argparse.Namespace, sentence: str) -> bool:
     """Says what is about to happen, on standard error. It asks only on a terminal, so that no script waits."""
     print(sentence, file=sys.stderr, flush=True)
-    if arguments.yes or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+    if not asks(arguments):
         return True
     print("Go on? [y/N] ", end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip().lower() in ("y", "yes"):
         return True
     print("Nothing was changed.", file=sys.stderr)
     return False
+
+
+def asks(arguments: argparse.Namespace) -> bool:
+    return bool(not arguments.yes and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
 
 
 def given_or_piped(text: str | None) -> Iterator[str]:

@@ -1,11 +1,12 @@
 """`collections`, `backup` and `restore`."""
 
 import argparse
+import sys
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from h2o_pipeline.cli.arguments import Command, open_library, report
+from h2o_pipeline.cli.arguments import Command, add_yes_option, asks, confirmed, open_library, report
 from h2o_pipeline.errors import SettingError
 from h2o_pipeline.phrases import counted
 from h2o_pipeline.settings import Settings
@@ -33,6 +34,7 @@ def _collections_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("names", nargs="*", metavar="NAME", help="the collection; for rename, then its new name")
     parser.add_argument("--private", action="store_true", help="with create: other accounts do not see it")
+    add_yes_option(parser)
 
 
 def _collections(arguments: argparse.Namespace, settings: Settings) -> int:
@@ -52,6 +54,8 @@ def _collections(arguments: argparse.Namespace, settings: Settings) -> int:
             change, status = _VISIBILITIES[action]
             library.set_visibility(names[0], **change)
             report(arguments, {"collection": names[0], "status": status}, f"{status}  {names[0]}")
+        elif action == "delete" and not confirmed(arguments, library.preview_deletion(names[0])):
+            return 1
         else:
             changes = {
                 "create": partial(library.create_collection, private=arguments.private),
@@ -76,14 +80,28 @@ def _backup(arguments: argparse.Namespace, settings: Settings) -> int:
 
 def _restore_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a file made by `backup`")
-    parser.add_argument(
-        "--replace", action="store_true", help="give up the documents, chats and accounts that the backup lacks"
-    )
+    parser.add_argument("--replace", action="store_true", help="give up whatever the backup lacks")
+    parser.add_argument("--dry-run", action="store_true", help="say what would change, and change nothing")
+    add_yes_option(parser)
 
 
 def _restore(arguments: argparse.Namespace, settings: Settings) -> int:
+    from h2o_pipeline.library.storage.restore import require_no_loss
+
+    file = arguments.file.expanduser()
     with open_library(settings) as library:
-        library.restore(arguments.file.expanduser(), replace=arguments.replace)
+        preview = library.preview_restore(file)
+        changes, needs_replace = "\n".join(preview.sentences), bool(preview.lost)
+        if arguments.dry_run:
+            record = {"file": str(arguments.file), "changes": preview.sentences, "needs_replace": needs_replace}
+            report(arguments, record, changes + "\nThat needs --replace." * (needs_replace and not arguments.replace))
+            return 0
+        if needs_replace and not arguments.replace:
+            print(changes, file=sys.stderr)
+            require_no_loss(preview, file)
+        if not confirmed(arguments, changes):
+            return 1
+        library.restore(file, replace=arguments.replace, previewed=preview if asks(arguments) else None)
         _report_contents(arguments, library, "Restored {} from {}")
     return 0
 
@@ -97,10 +115,11 @@ def _report_contents(arguments: argparse.Namespace, library: "Library", sentence
 _GROUPS = ("library",)
 _COLLECTION = "{collection, documents, passages, audience?} or {collection, status}"
 _CONTENTS = "{file, documents}"
+_RESTORED = _CONTENTS + ", or with --dry-run {file, changes, needs_replace}"
 COMMANDS = (
     Command(
         "collections", "list, change or share collections", _collections, _collections_arguments, _GROUPS, _COLLECTION
     ),
     Command("backup", "save the whole library in one file", _backup, _backup_arguments, _GROUPS, _CONTENTS),
-    Command("restore", "make the library what it was at a backup", _restore, _restore_arguments, _GROUPS, _CONTENTS),
+    Command("restore", "make the library what it was at a backup", _restore, _restore_arguments, _GROUPS, _RESTORED),
 )

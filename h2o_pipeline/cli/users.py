@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from h2o_pipeline.cli.arguments import Command, open_library, report
-from h2o_pipeline.errors import SettingError
+from h2o_pipeline.cli.arguments import Command, add_yes_option, confirmed, open_library, report
+from h2o_pipeline.errors import LibraryError, SettingError
 from h2o_pipeline.progress import log
 from h2o_pipeline.settings import Settings
 
@@ -28,6 +28,7 @@ def _users_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("action", nargs="?", default="list", choices=("list", "add", "passwd", "remove"))
     parser.add_argument("name", nargs="?", metavar="NAME", help="the first account is the owner's")
     parser.add_argument("--password-stdin", action="store_true", help="read the password from standard input")
+    add_yes_option(parser)
 
 
 def _users(arguments: argparse.Namespace, settings: Settings) -> int:
@@ -38,6 +39,9 @@ def _users(arguments: argparse.Namespace, settings: Settings) -> int:
         if action == "list":
             for person in accounts.people():
                 report(arguments, {"user": person.name, "role": person.role}, f"{person.name}  ({person.role})")
+            for person in accounts.closed():
+                record = {"user": person.name, "role": person.role, "status": "closed"}
+                report(arguments, record, f"{person.name}  ({person.role}, closed)")
             return 0
         if action == "add":
             accounts.require_free(name)  # before the password is asked for
@@ -47,6 +51,8 @@ def _users(arguments: argparse.Namespace, settings: Settings) -> int:
             accounts.set_password(name, _password(arguments))
         else:
             person = accounts.person(name)
+            if not confirmed(arguments, accounts.preview_removal(name)):
+                return 1
             accounts.remove(name)
         status = {"add": "added", "passwd": "updated", "remove": "removed"}[action]
         record = {"user": person.name, "role": person.role, "status": status}
@@ -85,6 +91,8 @@ def _keys(arguments: argparse.Namespace, settings: Settings) -> int:
             report(arguments, {"id": key_id, "status": "revoked"}, f"revoked  {key_id}")
         elif action == "create":
             person = accounts.owner() if name is None else accounts.person(name)
+            if person in accounts.closed():
+                raise LibraryError(f"{person.name}'s account is closed. Reopen it with `h2o-pipeline users passwd`.")
             key = accounts.keys.create(person, arguments.label)
             report(arguments, {"id": accounts.keys.id_of(key), "user": person.name, "key": key}, key)
             log.info("Keep it now: only its hash is stored.")

@@ -36,8 +36,11 @@ def library(settings: Settings) -> Iterator[Finding]:
     if not path.exists():
         yield Finding("library", "ok", f"There is none in {path.parent} yet.", "`h2o-pipeline add FILE` starts one.")
         return
+    if left := inspection.leftovers(path.parent):
+        message = f"An unfinished backup, restore or upload has left plain copies in {listed(list(map(str, left)))}."
+        yield Finding("library", "warning", message, "If it was stopped, `h2o-pipeline list` deletes them.")
     try:
-        yield from _findings(inspection.inspect(path), path)
+        yield from _findings(inspection.inspect(path), path, bool(left))
     except sqlite3.DatabaseError as error:
         yield _damaged(path, first_line(error))
 
@@ -50,14 +53,15 @@ def embedders_in_use(home: Path) -> list[str]:
         return []
 
 
-def _findings(state: inspection.State | None, path: Path) -> Iterator[Finding]:
+def _findings(state: inspection.State | None, path: Path, has_leftovers: bool) -> Iterator[Finding]:
     if not state:
         advice = "It is upgraded when it is next opened, and older versions cannot read it afterwards."
         yield Finding("library", "warning", f"{path} has an older format.", advice)
         return
     counts = state.documents, state.passages
     sizes = " and ".join(map(counted, counts, ("document", "passage")))
-    yield Finding("library", "ok", f"{path} is sound, with {sizes}.")
+    if not (state.strays or state.has_erasures or has_leftovers):
+        yield Finding("library", "ok", f"{path} is sound, with {sizes}.")
 
     if lost := state.lost:
         advice = "Their text is still found. To see their pages again, remove and add them, or restore a backup."
@@ -68,6 +72,9 @@ def _findings(state: inspection.State | None, path: Path) -> Iterator[Finding]:
     if state.has_erasures:
         advice = "`h2o-pipeline list` erases it, given as much free space as the database takes."
         yield Finding("library", "warning", "Removed text may still be on the disk.", advice)
+    elif state.strays and not has_leftovers:
+        message = f"{path.parent / 'originals'} holds {counted(state.strays, 'file')} that no document names."
+        yield Finding("library", "warning", message, "The next removal of a document or a chat erases such files.")
 
 
 def _damaged(path: Path, cause: str) -> Finding:

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import shutil
 import socket
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from importlib import metadata
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import psutil
 from packaging.requirements import Requirement
 
 from h2o_pipeline import hub
@@ -19,6 +21,10 @@ REINSTALL = "Install again in a new virtual environment. With ./run, delete .ven
 _LITTLE_SPACE = 2e9
 _PORTS = {"http": 80, "https": 443, "redis": 6379, "rediss": 6379}
 _CONNECT_SECONDS = 5
+_NETWORK_DISK = re.compile(  # a file system's type
+    r"nfs\d?|cifs|smb\w*|afpfs|(web)?dav\w*|afs|ceph\w*|glusterfs|lustre|gpfs|beegfs|9p|vboxsf|"
+    r"sshfs|rclone|s3fs|gcsfuse|blobfuse\d?|juicefs|gvfsd-fuse"
+)
 
 
 def packages(settings: Settings) -> Iterator[Finding]:
@@ -45,9 +51,23 @@ def _unmet(wanted: Requirement) -> str | None:
 
 
 def disks(settings: Settings) -> Iterator[Finding]:
-    yield _disk(settings.library.home, "your library", "H2O_HOME", must_write=True)
+    home = settings.library.home
+    if kind := _network_disk(home):
+        message = f"{home} is on a network disk ({kind}), whose weak locks can damage the library."
+        yield Finding("disk", "problem", message, "Back it up, set H2O_HOME to a local folder, and restore it there.")
+    yield _disk(home, "your library", "H2O_HOME", must_write=True)
     yield _disk(settings.model.cache, "compiled models", "H2O_CACHE")
     yield _disk(hub.cache_folder(), "downloaded models", "HF_HUB_CACHE")
+
+
+def _network_disk(folder: Path) -> str | None:
+    """Its kind, if the folder is on one."""
+    folder = folder.expanduser().resolve()
+    if folder.drive.startswith("\\\\"):  # on Windows, a mapped drive resolves to its share
+        return "a Windows share"
+    above = {Path(each.mountpoint): each.fstype for each in psutil.disk_partitions(all=True)}
+    kind = next((above[each] for each in (folder, *folder.parents) if each in above), "").removeprefix("fuse.")
+    return kind if _NETWORK_DISK.fullmatch(kind) else None
 
 
 def _disk(folder: Path, holds: str, variable: str, must_write: bool = False) -> Finding:

@@ -18,11 +18,13 @@ from h2o_pipeline.library.ingest.queue import ImportQueue
 from h2o_pipeline.library.ingest.rereading import reread
 from h2o_pipeline.library.search.chroma import InFolder, OnServer, check_url
 from h2o_pipeline.library.search.nearest import VectorIndex
-from h2o_pipeline.library.storage import backup, catalog, ownership
+from h2o_pipeline.library.storage import backup, catalog, ownership, restore
 from h2o_pipeline.library.storage.catalog import NotFoundError
 from h2o_pipeline.library.storage.home import Store
 from h2o_pipeline.library.storage.ownership import BUILT_IN
+from h2o_pipeline.library.storage.preview import RestorePreview
 from h2o_pipeline.library.types import CollectionInfo, Outcome
+from h2o_pipeline.phrases import counted
 from h2o_pipeline.settings import DEFAULT_COLLECTION, LibrarySettings, Limits, ModelSettings
 
 if TYPE_CHECKING:
@@ -49,7 +51,7 @@ class Library:
         self._importer = Importer(self.store, Indexer(self.store, settings.embedder, encoders), self.limits)
         self._shared = SharedByCollections(self._importer, self._index, settings.reranker, encoders)
         self.imports = ImportQueue(self._importer, self._index, lambda name: self.collection(name, create=True))
-        self.store.erase()  # if a crash came between a removal and its erasure
+        self.store.recover()
 
     @property
     def embedder(self) -> "Embedder":
@@ -96,6 +98,13 @@ class Library:
         with self._database.write() as db:
             ownership.change(db, collection_id, private=private, open_to_visitors=open_to_visitors)
 
+    def preview_deletion(self, name: str) -> str:
+        """What `delete_collection` would erase, in a sentence."""
+        with self._database.read() as db:
+            collection = self.collection_by_id(_existing(db, name))
+        documents, answers = len(collection.documents()), collection.answers_quoting()
+        return f"This erases {name}, with {counted(documents, 'document')} and {counted(answers, 'saved answer')}."
+
     def delete_collection(self, name: str) -> None:
         """Removes it with all of its documents and their bytes."""
         with self._database.write() as db:
@@ -111,9 +120,16 @@ class Library:
     def backup(self, file: Path | str) -> None:
         backup.back_up(self.store, Path(file))
 
-    def restore(self, file: Path | str, *, replace: bool = False) -> None:
-        """Makes the library what it was at the backup. If that would lose anything, it needs `replace`."""
-        backup.restore(self.store, Path(file), replace)
+    def preview_restore(self, file: Path | str) -> RestorePreview:
+        """What `restore` would change. It changes nothing."""
+        return restore.preview(self.store, Path(file))
+
+    def restore(self, file: Path | str, *, replace: bool = False, previewed: RestorePreview | None = None) -> None:
+        """Makes the library what it was at the backup, but gives nobody access that was taken away since.
+
+        If that would lose anything, it needs `replace`, and is refused if it would lose more than was `previewed`.
+        """
+        restore.restore(self.store, Path(file), replace, previewed)
 
     def close(self) -> None:
         """Unfinished imports are kept for the next `imports.start()`."""

@@ -9,21 +9,23 @@ import shutil
 import sqlite3
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from filelock import BaseFileLock, FileLock
+from filelock import FileLock
 
 from h2o_pipeline.errors import DiskFullError, H2OError, LibraryError, writing_to
 from h2o_pipeline.library.storage import chroma, keywords
-from h2o_pipeline.library.storage.database import Database
+from h2o_pipeline.library.storage.ballast import LITTLE, Ballast
+from h2o_pipeline.library.storage.database import Database, is_read_only
 from h2o_pipeline.library.storage.schema import UNFINISHED
-from h2o_pipeline.library.storage.workspace import Workspace, try_lock
+from h2o_pipeline.library.storage.workspace import Workspace, root_elsewhere, try_lock
 from h2o_pipeline.progress import log
 
 DATABASE = "library.sqlite3"
-_RESERVE = 2 << 20  # a disk with no room at all could not even record a removal
+ARRIVALS = "restoring"  # lists the originals that a restore has brought in before its commit
+_RESERVE = 2 << 20  # imports leave this much for chats and logins
 
 
 def digest_of(path: Path) -> str:
@@ -76,9 +78,13 @@ class Originals:
             flushed_copy.replace(self.path(digest))
             flush(self._folder)
 
+    def strays(self, db: sqlite3.Connection) -> set[str]:
+        """The copies that nothing names."""
+        return {path.name for path in self._folder.glob("*")} - needed(db)
+
     def sweep(self, db: sqlite3.Connection) -> None:
-        """Deletes the copies that nothing names. The transaction must hold no changes that could yet be undone."""
-        for name in {path.name for path in self._folder.iterdir()} - needed(db):
+        """Deletes the strays. The transaction must hold no changes that could yet be undone."""
+        for name in self.strays(db):
             self.path(name).unlink(missing_ok=True)
 
 
@@ -90,17 +96,43 @@ def note_erasure(db: sqlite3.Connection) -> None:
 class Store:
     def __init__(self, home: Path) -> None:
         self.home, self.chroma_folder = home, home / "chroma"
+        self.originals, self._ballast = Originals(home / "originals"), Ballast(home / "ballast")
+        with self.writing(), self._little_room():
+            self.workspace = Workspace(self._lay_out(), self._little_room)
+            try:
+                self.workspace.living()
+                self.database = Database(home / DATABASE, self._ballast, self.workspace.folder)
+            except BaseException:
+                self.workspace.close()
+                raise
+
+    def recover(self) -> None:
+        """Finishes what a crash cut off: an erasure, or a restore that had begun to bring originals in."""
+        if self.database.read_only:
+            return
         with self.writing():
-            home.mkdir(0o700, parents=True, exist_ok=True)
-            if not home.stat().st_mode & stat.S_ISVTX:  # a folder such as /tmp is not ours to close
-                with suppress(PermissionError):
-                    home.chmod(0o700)
-            self.database = Database(home / DATABASE)
-            for folder in ("originals", "work"):
-                (home / folder).mkdir(0o700, exist_ok=True)
-            self.originals = Originals(home / "originals")
-            self.workspace = Workspace(home / "work")
-            self.workspace.living()
+            if (self.home / ARRIVALS).exists() and (lock := try_lock(self.home / "originals.lock")):
+                try:
+                    self.settle_arrivals()
+                finally:
+                    lock.release()
+        self.erase()
+
+    def bring_in(self, folder: Path, digests: set[str]) -> None:
+        """Moves a backup's flushed originals in. Hold the originals, and end with `settle_arrivals`."""
+        with (self.home / ARRIVALS).open("a") as file:
+            file.writelines(f"{digest}\n" for digest in digests if not self.originals.path(digest).exists())
+        flush(self.home / ARRIVALS)
+        for digest in digests:
+            self.originals.keep(folder / digest, digest)
+
+    def settle_arrivals(self) -> None:
+        """Deletes those that no restore came to name. Other strays may be all that is left of a lost database."""
+        if (path := self.home / ARRIVALS).exists():
+            with self.database.write() as db:
+                for digest in self.originals.strays(db) & set(path.read_text().split()):
+                    self.originals.path(digest).unlink()
+            path.unlink()
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -123,9 +155,9 @@ class Store:
         if shutil.disk_usage(self.home).free < size + _RESERVE:
             raise DiskFullError(self.home)
 
-    def holding_originals(self) -> BaseFileLock:
+    def holding_originals(self) -> AbstractContextManager[object]:
         """While this lock is held, no original is deleted."""
-        return FileLock(self.home / "originals.lock")
+        return nullcontext() if self.database.read_only else FileLock(self.home / "originals.lock")
 
     def sweep(self) -> None:
         """Deletes originals that are no longer needed, unless a backup is reading them."""
@@ -143,10 +175,10 @@ class Store:
         if last is None:
             return
         try:
-            with self.writing(), self.holding_originals():
+            with self.writing(), self.holding_originals(), self.database.with_all_room():
                 self._erase()
-            with self.database.write() as db:
-                db.execute("DELETE FROM erasures WHERE id <= ?", (last,))
+                with self.database.write() as db:
+                    db.execute("DELETE FROM erasures WHERE id <= ?", (last,))
         except H2OError as error:
             log.warning("Traces of removed text stay on the disk until the library is next opened. %s", error)
 
@@ -154,19 +186,35 @@ class Store:
         self.database.close()
         self.workspace.close()
 
+    def _lay_out(self) -> Path:
+        """Returns the folder for workspaces."""
+        if is_read_only(self.home / DATABASE):
+            return root_elsewhere()
+        self.home.mkdir(0o700, parents=True, exist_ok=True)
+        if not self.home.stat().st_mode & stat.S_ISVTX:  # a folder such as /tmp is not ours to close
+            with suppress(PermissionError):
+                self.home.chmod(0o700)
+        for folder in ("originals", "work"):
+            (self.home / folder).mkdir(0o700, exist_ok=True)
+        return self.home / "work"
+
+    def _little_room(self) -> AbstractContextManager[None]:
+        return self._ballast.lending(LITTLE)
+
     def _erase(self) -> None:
         self.workspace.living()
         chroma.discard_if_abandoned(self.chroma_folder)
         with self.database.write() as db:
             self.originals.sweep(db)
-            for (collection_id,) in db.execute("SELECT id FROM collections").fetchall():
-                keywords.purge(db, collection_id)
-        with self.database.connection() as db:
+        try:
+            self.database.make_room()
+            with self.database.write() as db:
+                for (collection_id,) in db.execute("SELECT id FROM collections").fetchall():
+                    keywords.purge(db, collection_id)
+            self.database.make_room()
             # secure_delete zeroes a deleted row, but not the copies that it left when it moved between pages.
-            try:
-                self.require_room(self.database.path.stat().st_size)
-                db.execute("VACUUM")
-            finally:
-                still_read = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-        if still_read:
+            self.database.rewrite()
+        finally:
+            is_empty = self.database.empty_log()
+        if not is_empty:
             raise LibraryError(f"Another process is still reading {self.database.path}.")

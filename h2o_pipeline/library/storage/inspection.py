@@ -5,8 +5,9 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from h2o_pipeline.library.storage import schema
-from h2o_pipeline.library.storage.home import Originals
+from h2o_pipeline.library.storage import schema, workspace
+from h2o_pipeline.library.storage.database import address_for_reading
+from h2o_pipeline.library.storage.home import ARRIVALS, Originals
 
 _UNDONE = {
     "unfinished": "SELECT name FROM jobs WHERE state IN ('queued', 'running')",
@@ -22,6 +23,7 @@ class State:
     lost: list[str]  # the documents whose originals are missing or cut short
     undone: dict[str, list[str]]  # names, by what is left to do
     has_erasures: bool
+    strays: int  # originals that no document or import names
 
 
 def inspect(path: Path) -> State | None:
@@ -40,7 +42,13 @@ def inspect(path: Path) -> State | None:
         lost = [name for name, digest, size in held if not _has_size(originals.path(digest), size)]
         (passages,) = db.execute("SELECT count(*) FROM passages").fetchone()
         undone = {kind: _column(db, query) for kind, query in _UNDONE.items()}
-        return State(len(held), passages, lost, undone, bool(_column(db, "SELECT id FROM erasures LIMIT 1")))
+        has_erasures = bool(_column(db, "SELECT id FROM erasures LIMIT 1"))
+        return State(len(held), passages, lost, undone, has_erasures, len(originals.strays(db)))
+
+
+def leftovers(home: Path) -> list[Path]:
+    """Where a process that was killed has left copies of documents, which the next opening deletes."""
+    return [*workspace.leftovers(home / "work"), *([home / "originals"] if (home / ARRIVALS).exists() else [])]
 
 
 def embedders(path: Path) -> list[str]:
@@ -50,7 +58,7 @@ def embedders(path: Path) -> list[str]:
 
 
 def _reading(path: Path) -> "closing[sqlite3.Connection]":
-    return closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True))
+    return closing(sqlite3.connect(address_for_reading(path), uri=True))
 
 
 def _column(db: sqlite3.Connection, query: str) -> list[str]:

@@ -24,6 +24,11 @@ def with_accounts(db: sqlite3.Connection) -> list[sqlite3.Row]:
     return db.execute("SELECT * FROM people WHERE password NOT NULL ORDER BY role != 'owner', name").fetchall()
 
 
+def closed(db: sqlite3.Connection) -> list[sqlite3.Row]:
+    """Removed members whom a restore has brought back. They have no password until the owner gives them one."""
+    return db.execute("SELECT * FROM people WHERE role = 'member' AND password IS NULL ORDER BY name").fetchall()
+
+
 def add_account(db: sqlite3.Connection, name: str, password: str) -> None:
     """The first is the owner's, and ends the logins that came by the owner's link."""
     first = "UPDATE people SET name = ?, password = ? WHERE id = ? AND password IS NULL"
@@ -47,6 +52,16 @@ def close_owners_account(db: sqlite3.Connection) -> None:
     db.execute("UPDATE people SET name = NULL, password = NULL WHERE id = ?", (OWNER_ID,))
     for table in ("logins", "api_keys"):
         db.execute(f"DELETE FROM {table} WHERE person_id = ?", (OWNER_ID,))
+
+
+def belongings(db: sqlite3.Connection, person_id: int) -> tuple[int, int]:
+    """How many private documents and how many chats they have."""
+    documents, chats = db.execute(
+        "SELECT (SELECT count(*) FROM documents d JOIN collections c ON c.id = d.collection_id "
+        "WHERE private AND person_id = ?1), (SELECT count(*) FROM chats WHERE person_id = ?1)",
+        (person_id,),
+    ).fetchone()
+    return documents, chats
 
 
 def add_visitor(db: sqlite3.Connection, expires: float) -> sqlite3.Row:
@@ -132,7 +147,8 @@ def add_key(db: sqlite3.Connection, key_id: str, digest: str, person_id: int, la
 
 
 def by_key(db: sqlite3.Connection, digest: str) -> sqlite3.Row | None:
-    return _one(db, "SELECT p.* FROM api_keys k JOIN people p ON p.id = k.person_id WHERE digest = ?", digest)
+    query = "SELECT p.* FROM api_keys k JOIN people p ON p.id = k.person_id WHERE digest = ?"
+    return _one(db, f"{query} AND (password NOT NULL OR role != 'member')", digest)
 
 
 def delete_key(db: sqlite3.Connection, key_id: str, digest: str) -> str | None:
