@@ -15,6 +15,7 @@ from h2o_pipeline.errors import AccessError, LibraryError, RateLimitError
 from h2o_pipeline.library import Collection, DocumentInfo, Job, Library, NotFoundError, Outcome, names
 from h2o_pipeline.library.storage import jobs, ownership, people
 from h2o_pipeline.library.storage.home import Incoming
+from h2o_pipeline.phrases import counted
 
 MOST_WAITING = 200  # of one person's files
 
@@ -44,6 +45,12 @@ class UserSession:
     def default_collection(self) -> str:
         shown = [view.name for view in self.collections()]
         return self._first if self._first in shown else shown[0]
+
+    def name_of(self, collection_id: int) -> str:
+        for view in self.collections():
+            if view.id == collection_id:
+                return view.name
+        raise NotFoundError("You have no such collection. It may have been deleted.")
 
     def read(self, name: str) -> Collection:
         """To search and to show. Changes go through the calls below."""
@@ -122,6 +129,10 @@ class UserSession:
 
     def remove(self, name: str, *documents: str) -> list[DocumentInfo]:
         return self._writable(name).remove(*documents)
+
+    def answers_quoting(self, name: str, *documents: str) -> int:
+        """How many saved answers go with these documents, or with all of the collection's."""
+        return self._writable(name).answers_quoting(*documents)
 
     def jobs(self, name: str) -> list[Job]:
         """Whoever cannot change a collection sees none of its imports."""
@@ -203,7 +214,9 @@ class UserSession:
         with self._database.read() as db:
             waiting = jobs.backlog(db, self.person.id)
         if waiting >= MOST_WAITING:
-            raise RateLimitError(f"You have {waiting:,} files waiting to be read. Send more when some are done.", 5)
+            raise RateLimitError(
+                f"You have {counted(waiting, 'file')} waiting to be read. Send more when some are done.", 5
+            )
 
     def _require_room(self, db: sqlite3.Connection, size: int) -> None:
         if self._visiting:

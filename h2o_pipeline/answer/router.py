@@ -9,10 +9,11 @@ from h2o_pipeline.answer.catalogue import answer_from_catalogue
 from h2o_pipeline.answer.decisions import Intent, Strength, intent_of, strength_of
 from h2o_pipeline.answer.drafting import check_room, fit, write
 from h2o_pipeline.answer.encoders import judge_for, reader_for
+from h2o_pipeline.answer.finishing import finished
 from h2o_pipeline.answer.rag import evidence
 from h2o_pipeline.answer.rag.answering import Events, look_up
 from h2o_pipeline.answer.rag.follow_ups import Asked, resolve
-from h2o_pipeline.answer.request import Clock, Request, checked
+from h2o_pipeline.answer.request import Clock, Request, check_lengths, checked
 from h2o_pipeline.answer.tables import compute, tables_in_play
 from h2o_pipeline.answer.types import Answer, Event, Evidence, Question
 from h2o_pipeline.generation.text_model import Message, TextModel
@@ -36,10 +37,14 @@ def stream_answer(
     Closing it stops the model.
     """
     request = Request(checked(question), collection, model, settings or AnswerSettings())
+    yield from finished(_routed(request), request)
+
+
+def _routed(request: Request) -> Generator[Event, None, None]:
     if answer := answer_from_catalogue(request):
         yield from _at_once(answer)
     # A small model cannot tell kinds of request apart, so their usual wordings do.
-    elif (is_small := strength_of(model) is Strength.SMALL) and (events := summaries.route(request)):
+    elif (is_small := strength_of(request.model) is Strength.SMALL) and (events := summaries.route(request)):
         yield from events
     else:
         yield from _searching_first(request, is_small)
@@ -94,6 +99,7 @@ def stream_chat(
 ) -> Generator[Event, None, None]:
     """A plain chat: the same events, with no evidence and nothing to cite."""
     question, settings, clock = checked(question), settings or AnswerSettings(), Clock()
+    check_lengths(question, model, settings)
     asked: Message = {"role": "user", "content": question.text}
     system: list[Message] = [{"role": "system", "content": settings.system_prompt}] if settings.system_prompt else []
     prompt = fit(lambda _, history: [*system, *history, asked], (), question.history, model, settings.max_new_tokens)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from h2o_pipeline.documents.types import Place
 from h2o_pipeline.generation.text_model import Message
 from h2o_pipeline.library import Passage
+from h2o_pipeline.phrases import clock_time
 
 # Written by the model, quoted in its place, refused, or made by one of the other ways of answering.
 Kind = Literal["written", "quoted", "refused", "summary", "extract", "table", "catalogue", "chat"]
@@ -51,10 +52,13 @@ class Citation:
 
     @property
     def source(self) -> str:
+        if self.place.seconds:
+            return f"{self.document}, at {clock_time(self.place.seconds[0])}"
         return f"{self.document}, page {self.page}" if self.page else self.document
 
     def to_json(self) -> dict[str, Any]:
-        return {"document": self.document, "page": self.page, "quote": self.quote}
+        record: dict[str, Any] = {"document": self.document, "page": self.page, "quote": self.quote}
+        return record | {"seconds": self.place.seconds[0]} if self.place.seconds else record
 
 
 @dataclass(frozen=True)

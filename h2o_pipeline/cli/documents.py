@@ -1,4 +1,4 @@
-"""`add`, `sync`, `list`, `remove`, `read` and `search`. A file gets its line once it is safely stored."""
+"""`add`, `sync`, `reread`, `list`, `remove`, `read` and `search`. A file gets its line once it is safely stored."""
 
 import argparse
 import os
@@ -14,7 +14,9 @@ from h2o_pipeline.cli.arguments import (
     Command,
     add_collection_option,
     add_password_option,
+    add_yes_option,
     collection_to_search,
+    confirmed,
     given_or_piped,
     open_library,
     report,
@@ -110,12 +112,18 @@ _GROUPS = ("library", "limits")
 _OUTCOME = "{document, status, error, warnings?}"
 
 
+def _reread(arguments: argparse.Namespace, settings: Settings) -> int:
+    with open_library(settings) as library:
+        return _report(arguments, library.reread(arguments.password))
+
+
 def _list(arguments: argparse.Namespace, settings: Settings) -> int:
     with open_library(settings) as library:
         documents = library.collection(arguments.collection).documents()
     for document in documents:
         unfinished = "" if document.complete else "; its import is unfinished"
-        report(arguments, document.to_json(), f"{document.name}  ({_size(document)}{unfinished})")
+        warnings = "".join(f"\n    ! {each}" for each in document.warnings)
+        report(arguments, document.to_json(), f"{document.name}  ({_size(document)}{unfinished})" + warnings)
     if not documents and not arguments.json:
         log.info("%s has no documents. Add some with `h2o-pipeline add`.", arguments.collection)
     return 0
@@ -128,12 +136,19 @@ def _size(document: "DocumentInfo") -> str:
 
 def _remove_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="+", metavar="NAME", help="as listed; one unknown name removes none")
+    add_yes_option(parser)
     add_collection_option(parser)
 
 
 def _remove(arguments: argparse.Namespace, settings: Settings) -> int:
     with open_library(settings) as library:
-        for document in library.collection(arguments.collection).remove(*arguments.names):
+        collection = library.collection(arguments.collection)
+        erased = collection.answers_quoting(*arguments.names)
+        if erased and not confirmed(
+            arguments, f"This also erases {counted(erased, 'saved answer')}, in anyone's chats."
+        ):
+            return 1
+        for document in collection.remove(*arguments.names):
             report(arguments, document.to_json(), f"removed  {document.name}  ({_size(document)})")
     return 0
 
@@ -176,11 +191,12 @@ def _shown(rank: int, passage: "Passage") -> str:
     return f"{rank}. {passage.source}  (score {passage.score:.2f})\n{textwrap.indent(passage.text, '   ')}\n"
 
 
-_DOCUMENT = "{document, pages, passages}"
+_DOCUMENT = "{document, pages, passages, warnings?}"
 _HITS = "{query, passages: [{document, page, text, score}]}"
 COMMANDS = (
     Command("add", "add files, folders, URLs or pasted text", _add, _add_arguments, _GROUPS, _OUTCOME),
     Command("sync", "mirror a folder, deletions included", _sync, _sync_arguments, _GROUPS, _OUTCOME),
+    Command("reread", "read again what an earlier release stored", _reread, add_password_option, _GROUPS, _OUTCOME),
     Command("list", "list a collection's documents", _list, add_collection_option, ("library",), _DOCUMENT),
     Command("remove", "remove documents, and their bytes", _remove, _remove_arguments, ("library",), _DOCUMENT),
     Command("read", "print a file's text without adding it", _read, _read_arguments, ("limits",), "{text, page}"),

@@ -34,7 +34,8 @@ def locate(blocks: Sequence[Block], quote: str, place: Place) -> Span | None:
 def is_at(block: Block, place: Place) -> bool:
     here = block.place
     same = (here.part, here.page, here.slide, here.sheet) == (place.part, place.page, place.slide, place.sheet)
-    return same and here.headings[: len(place.headings)] == place.headings
+    is_then = not (here.seconds and place.seconds) or place.seconds[0] <= here.seconds[0] < place.seconds[1]
+    return same and is_then and here.headings[: len(place.headings)] == place.headings
 
 
 def marked(blocks: Sequence[Block], span: Span) -> list[Marked]:

@@ -1,6 +1,6 @@
 """What the library hands to its callers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
@@ -48,8 +48,8 @@ class DocumentInfo:
     added: datetime
     warnings: tuple[str, ...]
     complete: bool  # False while scanned pages or vectors are still to come
-    key: str = field(default="", compare=False)  # the same after it is renamed, edited, replaced or read again
-    revision: str = field(default="", compare=False)  # changes whenever its text does
+    key: str = ""  # the same after it is renamed, edited, replaced or read again
+    revision: str = ""  # changes whenever its text does
 
     def to_json(self) -> dict[str, Any]:
         record: dict[str, Any] = {"document": self.name, "pages": self.pages, "passages": self.passages}

@@ -3,7 +3,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from h2o_pipeline.accounts import AccessError, UserSession
-from h2o_pipeline.errors import H2OError, LibraryError
+from h2o_pipeline.errors import H2OError, LibraryError, RateLimitError
 from h2o_pipeline.library import NotFoundError
 from tests.accounts.helpers import put, shown
 from tests.library.helpers import found, names, write_pdf
@@ -20,14 +20,15 @@ BY_COLLECTION = {
     "add_url": ("not an address",),
     "watchable": (),
     "remove": ("note.txt",),
+    "answers_quoting": (),
     "jobs": (),
 }
 BY_JOB = {"cancel": (), "unlock": ("secret",), "dismiss": (), "replace_namesake": ()}
-OWN_AFFAIRS = {"collections", "default_collection", "create_collection", "space"}
+OWN_AFFAIRS = {"collections", "default_collection", "name_of", "create_collection", "space", "choices", "choose"}
 LIMITS = {"before_asking", "before_drawing", "before_new_tab"}
 
 
-def test_these_tests_know_every_call_of_a_desk():
+def test_these_tests_know_every_call_of_a_session():
     known = {*BY_COLLECTION, *BY_JOB, *OWN_AFFAIRS, *LIMITS}
     assert {name for name in vars(UserSession) if not name.startswith("_")} == known
 
@@ -153,3 +154,12 @@ def test_whatever_two_people_do_names_stay_distinct_and_private_collections_apar
         ours, theirs = owner.collections(), member.collections()
         assert {view.id for view in ours} & {view.id for view in theirs} == {v.id for v in ours if not v.private}
         assert len({view.name for view in ours}) == len(ours) and len({view.name for view in theirs}) == len(theirs)
+
+
+def test_uploads_past_the_backlog_are_told_to_wait_and_other_people_are_not(owner, member, embedding, monkeypatch):
+    monkeypatch.setattr("h2o_pipeline.accounts.session.MOST_WAITING", 1)
+    embedding.restart(hold_at=1)
+    member.paste("MyData", "The first.")
+    with pytest.raises(RateLimitError, match="waiting to be read"):
+        member.paste("MyData", "The second.")
+    assert owner.paste("MyData", "The third.")

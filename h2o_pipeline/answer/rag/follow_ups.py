@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from h2o_pipeline.answer.decisions import Strength, strength_of
 from h2o_pipeline.answer.drafting import reworded
 from h2o_pipeline.answer.prompts import TASKS
-from h2o_pipeline.answer.request import Request
+from h2o_pipeline.answer.request import Request, cannot_fit
 from h2o_pipeline.answer.terms import keys_of
 from h2o_pipeline.answer.types import Question
 from h2o_pipeline.documents.language import language_of
@@ -82,7 +82,10 @@ def _recent(history: Sequence[Message]) -> list[str]:
 def _left_out(request: Request, turns: Sequence[int]) -> tuple[str, ...]:
     """Older turns never count, but that is only worth a note once the chat has outgrown the context."""
     model, history = request.model, request.question.history
-    if len(turns) <= _TURNS or model.count_tokens(history[: turns[-1] + 1]) <= model.input_budget(_NEW_TOKENS):
+    if len(turns) <= _TURNS:
+        return ()
+    chat, budget = history[: turns[-1] + 1], model.input_budget(_NEW_TOKENS)
+    if not cannot_fit("".join(str(each["content"]) for each in chat), budget) and model.count_tokens(chat) <= budget:
         return ()
     return (f"The chat is long, so the oldest {len(turns) - _TURNS} of its turns were left out.",)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 
+from h2o_pipeline.answer.finishing import finished
 from h2o_pipeline.answer.request import Request
 from h2o_pipeline.answer.summaries.requests import as_intended, extraction_ordered, route, summary_ordered
 from h2o_pipeline.answer.types import Answer, Event, Question
@@ -24,7 +25,8 @@ def stream_summary(
     """The question is a focus, a document or empty. Yields `Step`s, `Draft`s, the `Evidence` and the `Answer`."""
     if sentences < 0:
         raise SettingError(f"A summary cannot have {sentences} sentences. Give 1 or more, or 0 to suit the text.")
-    yield from summary_ordered(_request(question, collection, model, settings), sentences)
+    request = _request(question, collection, model, settings)
+    yield from finished(summary_ordered(request, sentences), request)
 
 
 def stream_extract(
@@ -34,7 +36,7 @@ def stream_extract(
     request = _request(question, collection, model, settings)
     if not any(map(str.isalnum, request.question.text)):
         raise SettingError('There is nothing to extract. Say what to look for, such as "deadlines".')
-    yield from extraction_ordered(request)
+    yield from finished(extraction_ordered(request), request)
 
 
 def summarize(

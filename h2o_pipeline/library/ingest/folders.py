@@ -154,21 +154,25 @@ class Folder:
         return walk(self._path, self._store.home.resolve())
 
     def _epoch(self) -> object:
-        """Changes when a backup is restored, and when files that were left out are let in again."""
+        """Changes when a backup is restored, and when files are left out or let in again."""
         with self._store.database.read() as db:
-            return catalog.collection(db, self._collection_id)["index_key"], sources.leaves_any_out(
+            return catalog.collection(db, self._collection_id)["index_key"], sources.count_left_out(
                 db, self._collection_id
             )
 
     def _is_left_out(self, file: File) -> bool:
+        collection, location = self._collection_id, str(file.source.location)
         with self._store.database.read() as db:
-            collection, location = self._collection_id, str(file.source.location)
-            if not sources.leaves_any_out(db, collection) or sources.document_at(db, collection, location):
+            if not sources.count_left_out(db, collection) or sources.document_at(db, collection, location):
                 return False
-            with suppress(OSError):  # adding it will tell the cause
-                return sources.is_left_out(db, collection, location) or sources.is_left_out(
-                    db, collection, digest_of(file.path)
-                )
+            if sources.is_left_out(db, collection, location):
+                return True
+        with suppress(OSError):  # adding it will tell the cause
+            digest = digest_of(file.path)
+            with self._store.database.write() as db:
+                if is_renamed := sources.is_left_out(db, collection, digest):
+                    sources.mark_left_out(db, collection, location)
+                return is_renamed
         return False
 
     def _add(self, file: File) -> Outcome:

@@ -11,6 +11,8 @@ from pathlib import Path
 from h2o_pipeline.errors import LibraryError
 from h2o_pipeline.library import names
 
+Step = str | Callable[[sqlite3.Connection], None]
+
 APPLICATION_ID = 0x48324F50  # "H2OP"
 UNFINISHED = "state IN ('queued', 'running', 'locked')"  # of a row in `jobs`
 
@@ -192,7 +194,7 @@ _WITHOUT_ITS_PASSAGES = ", ".join(
     for path in _LISTED
 )
 
-_VERSION_3 = (
+_VERSION_3: tuple[Step, ...] = (
     # It stays the same when the document is renamed, edited, replaced or read again.
     "ALTER TABLE documents ADD COLUMN key TEXT",
     "UPDATE documents SET key = collection_id || '-' || id",
@@ -252,10 +254,23 @@ _VERSION_3 = (
     """CREATE TRIGGER remember_collection AFTER DELETE ON collections WHEN old.name NOT LIKE '(visitor %)/%' BEGIN
         INSERT OR REPLACE INTO former_collections VALUES (old.id, old.private, old.open_to_visitors);
     END""",
+    "CREATE TABLE ended_logins (digest TEXT PRIMARY KEY, cause TEXT NOT NULL)",  # the first cause stands
+    """CREATE TRIGGER note_expiry AFTER DELETE ON logins WHEN old.expires <= strftime('%s') + 1 BEGIN
+        INSERT OR IGNORE INTO ended_logins VALUES (old.digest, 'expired');
+    END""",
+    """CREATE TRIGGER note_password AFTER UPDATE OF password ON people WHEN new.password IS NOT old.password BEGIN
+        INSERT OR IGNORE INTO ended_logins SELECT digest,
+            CASE WHEN new.password IS NULL THEN 'removed' WHEN old.password IS NULL THEN 'account' ELSE 'password' END
+            FROM logins WHERE person_id = old.id;
+    END""",
+    """CREATE TRIGGER note_removal BEFORE DELETE ON people BEGIN
+        INSERT OR IGNORE INTO ended_logins SELECT digest, iif(old.role = 'visitor', 'visit', 'removed')
+            FROM logins WHERE person_id = old.id;
+    END""",
     _mend_names,
 )
 
-MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] = (_VERSION_1, _VERSION_2, _VERSION_3)
+MIGRATIONS: tuple[tuple[Step, ...], ...] = (_VERSION_1, _VERSION_2, _VERSION_3)
 
 
 def is_current(db: sqlite3.Connection, path: Path) -> bool:

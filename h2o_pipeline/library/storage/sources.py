@@ -130,8 +130,12 @@ def leave_out(db: sqlite3.Connection, document: sqlite3.Row) -> None:
     )
     folders = [folder for folder, _ in mounts(db, document["collection_id"])]
     if places := [place for (place,) in rows if any(is_inside(place, folder) for folder in folders)]:
-        marks = [(document["collection_id"], _mark(each)) for each in (*places, document["digest"])]
-        db.executemany("INSERT OR IGNORE INTO left_out VALUES (?, ?)", marks)
+        mark_left_out(db, document["collection_id"], *places, document["digest"])
+
+
+def mark_left_out(db: sqlite3.Connection, collection_id: int, *locations_or_digests: str) -> None:
+    marks = [(collection_id, _mark(each)) for each in locations_or_digests]
+    db.executemany("INSERT OR IGNORE INTO left_out VALUES (?, ?)", marks)
 
 
 def is_left_out(db: sqlite3.Connection, collection_id: int, location_or_digest: str) -> bool:
@@ -139,8 +143,8 @@ def is_left_out(db: sqlite3.Connection, collection_id: int, location_or_digest: 
     return bool(db.execute(query, (collection_id, _mark(location_or_digest))).fetchone())
 
 
-def leaves_any_out(db: sqlite3.Connection, collection_id: int) -> bool:
-    return bool(db.execute("SELECT 1 FROM left_out WHERE collection_id = ?", (collection_id,)).fetchone())
+def count_left_out(db: sqlite3.Connection, collection_id: int) -> int:
+    return int(db.execute("SELECT count(*) FROM left_out WHERE collection_id = ?", (collection_id,)).fetchone()[0])
 
 
 def readmit(db: sqlite3.Connection, collection_id: int) -> None:

@@ -1,10 +1,11 @@
 """Collections, and what is in them. The `UserSession` decides who may do what."""
 
 from pathlib import PurePosixPath
+from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from pydantic import Field
-from starlette.responses import FileResponse
+from starlette.responses import FileResponse, JSONResponse, Response
 
 from h2o_pipeline.accounts import UserSession, permissions
 from h2o_pipeline.server.api import schemas
@@ -23,6 +24,9 @@ class CollectionChange(Body):
     name: str | None = None
     private: bool | None = None
     open_to_visitors: bool | None = None
+
+
+DryRun = Annotated[bool, Query(description="Only say what would be erased.")]
 
 
 @router.get("", summary="List your collections")
@@ -54,9 +58,20 @@ def change_collection(collection: str, request: CollectionChange, user: Caller) 
     return _described(user, name())
 
 
-@router.delete("/{collection}", status_code=204, summary="Erase a collection and its documents")
-def delete_collection(collection: str, user: Caller) -> None:
+@router.delete(
+    "/{collection}",
+    status_code=204,
+    responses={200: {"model": schemas.AtStake}},
+    summary="Erase a collection and its documents",
+)
+def delete_collection(collection: str, user: Caller, dry_run: DryRun = False) -> Response:
+    if dry_run:
+        stake = schemas.AtStake(
+            documents=_described(user, collection).documents, saved_answers=user.answers_quoting(collection)
+        )
+        return JSONResponse(stake.model_dump())
     user.delete_collection(collection)
+    return Response(status_code=204)
 
 
 @router.get("/{collection}/documents", summary="List the documents")
@@ -71,9 +86,12 @@ def get_document(collection: str, name: str, user: Caller) -> schemas.DocumentTe
     return schemas.DocumentText(**dict(schemas.Document.of(held.document(name))), blocks=blocks)
 
 
-@router.delete("/{collection}/documents/{name:path}", summary="Erase a document")
-def remove_document(collection: str, name: str, user: Caller) -> schemas.Removal:
-    return schemas.Removal(document=user.remove(collection, name)[0].name)
+@router.delete("/{collection}/documents/{name:path}", response_model_exclude_none=True, summary="Erase a document")
+def remove_document(collection: str, name: str, user: Caller, dry_run: DryRun = False) -> schemas.Removal:
+    erased = user.answers_quoting(collection, name)
+    if dry_run:
+        return schemas.Removal(document=name, status="unchanged", saved_answers=erased)
+    return schemas.Removal(document=user.remove(collection, name)[0].name, saved_answers=erased or None)
 
 
 @router.get("/{collection}/originals/{name:path}", response_class=FileResponse, summary="Download a document's file")

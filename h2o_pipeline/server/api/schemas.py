@@ -138,7 +138,13 @@ class Import(BaseModel):
 
 class Removal(BaseModel):
     document: str
-    status: Literal["removed"] = "removed"
+    status: Literal["removed", "unchanged"] = "removed"
+    saved_answers: int | None = Field(default=None, description="Those that quote it, if any. They go with it.")
+
+
+class AtStake(BaseModel):
+    documents: int
+    saved_answers: int
 
 
 class Passage(BaseModel):

@@ -2,46 +2,51 @@
 
 import threading
 from collections.abc import Generator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
-from h2o_pipeline.accounts import UserSession
+from h2o_pipeline.accounts import Mention, UserSession
 from h2o_pipeline.answer import Answer, Draft, Event, Evidence, Question, Step, stream_answer, stream_chat
 from h2o_pipeline.answer.summaries import stream_extract, stream_summary
 from h2o_pipeline.errors import H2OError, ModelError, StoppedError, first_line
-from h2o_pipeline.generation.text_model import Message, TextModel
+from h2o_pipeline.generation.text_model import TextModel
+from h2o_pipeline.library import DocumentInfo, NotFoundError
 from h2o_pipeline.progress import log
 from h2o_pipeline.server.models import Models
 from h2o_pipeline.server.runner import Runner
-from h2o_pipeline.server.ui.turns import Exchange
+from h2o_pipeline.server.ui.provenance import mentions
+from h2o_pipeline.server.ui.turns import Exchange, history
 from h2o_pipeline.settings import AnswerSettings
 
 _WAYS = {"ask": stream_answer, "summarise": stream_summary, "extract": stream_extract}
 
 
 @dataclass(frozen=True)
-class Order:
+class Plan:
     """How a question is to be answered, and where its turn is saved."""
 
     chat: str
-    at: int
-    replaces: bool  # the turn at `at`, and those after it
-    collection: str
-    unticked: frozenset[str]
-    history: Sequence[Message]
+    earlier: Sequence[Exchange]
+    replaced: Sequence[Exchange]  # the turn that it is a new version of, and those after that
+    unticked: frozenset[str]  # keys
     settings: AnswerSettings
     prompt_type: str
 
+    @property
+    def at(self) -> int:
+        return len(self.earlier)
+
 
 class Run:
-    def __init__(self, exchange: Exchange, order: Order, user: UserSession, models: Models) -> None:
-        self.exchange, self.order = exchange, order
+    def __init__(self, exchange: Exchange, plan: Plan, user: UserSession, models: Models) -> None:
+        self.exchange, self.plan = exchange, plan
         self.step: Step | None = None
         self.speed = 0.0  # tokens a second
         self.saved = False
+        self.notice = ""
         self.ended = threading.Event()
-        self._user, self._runner = user, Runner(models, user, order.prompt_type)
-        self._documents: list[str] = []
+        self._user, self._runner = user, Runner(models, user, plan.prompt_type)
+        self._documents: list[DocumentInfo] = []
         self._awaits_imports = False
 
     def start(self) -> None:
@@ -86,13 +91,15 @@ class Run:
 
     def _wait_for_imports(self) -> None:
         """A question that comes right after the first file is about that file."""
-        name = self.order.collection
-        while self.exchange.mode != "chat" and not self._user.read(name).documents():
+        while self.exchange.mode != "chat" and not self._user.read(name := self._collection()).documents():
             if not any(job.active for job in self._user.jobs(name)):
                 break
             self._awaits_imports = True
             self._runner.pause()
         self._awaits_imports = False
+
+    def _collection(self) -> str:
+        return self._user.name_of(self.exchange.collection)
 
     def _answer(self) -> None:
         with closing(self._events(self._runner.model)) as events:
@@ -102,15 +109,15 @@ class Run:
             raise StoppedError
 
     def _events(self, model: TextModel) -> Generator[Event, None, None]:
-        order, text = self.order, self.exchange.request
+        plan, text, past = self.plan, self.exchange.request, history(self.plan.earlier)
         if self.exchange.mode == "chat":
-            return stream_chat(Question(text, order.history), model, order.settings)
-        collection = self._user.read(order.collection)
-        names = [document.name for document in collection.documents()]
-        self._documents = [name for name in names if name not in order.unticked]
+            return stream_chat(Question(text, past), model, plan.settings)
+        collection = self._user.read(self._collection())
+        self._documents = collection.documents()
+        ticked = [each.name for each in self._documents if each.key not in plan.unticked]
         # Only a search of everything can use the vector index.
-        question = Question(text, order.history, None if self._documents == names else self._documents)
-        return _WAYS[self.exchange.mode](question, collection, model, order.settings)
+        question = Question(text, past, None if len(ticked) == len(self._documents) else ticked)
+        return _WAYS[self.exchange.mode](question, collection, model, plan.settings)
 
     def _take(self, event: Event) -> None:
         self.step = event if isinstance(event, Step) else None
@@ -122,14 +129,32 @@ class Run:
             self.exchange = replace(self.exchange, evidence=(), draft="", answer=event)
 
     def _save(self) -> None:
-        order, exchange = self.order, self.exchange
+        """A new version that came to nothing does not take the place of one that came to something."""
+        plan, exchange, chats = self.plan, self.exchange, self._user.chats
+        shown = bool(exchange.answer) or not (plan.replaced[1:] or any(each.answer for each in plan.replaced))
         try:
-            shown = {view.id: view.name for view in self._user.collections()}  # it may have been renamed meanwhile
-            quotes = {shown.get(exchange.collection, order.collection): exchange.quoted(self._documents)}
-            self._user.chats.append(order.chat, exchange.as_turn(), quotes, order.at if order.replaces else None)
+            at = plan.at if plan.replaced else None
+            chats.append(plan.chat, exchange.as_turn(), at=at, mentions=self._mentions(), shown=shown)
             self.saved = True
+            if not shown:
+                self.notice = f"{exchange.problem or 'Stopped.'} The chat is as it was."
+            elif plan.replaced and not plan.earlier:  # a title that nobody chose follows the first question
+                for chat in chats.list():
+                    if (chat.id, chat.title) == (plan.chat, plan.replaced[0].question):
+                        chats.rename(chat.id, exchange.question)
         except H2OError as error:
             self.exchange = replace(exchange, problem=f"This answer was not saved. {error}")
+
+    def _mentions(self) -> list[Mention]:
+        """Search may have found a document that arrived or was renamed after the question."""
+        exchange, known = self.exchange, {each.name for each in self._documents}
+        later = {each.document for each in exchange.passages} | {each.document for each in exchange.citations}
+        later -= known
+        held = {}
+        with suppress(NotFoundError):
+            held = {each.name: each for each in self._user.read(self._collection()).documents()} if later else {}
+        found = mentions(exchange, [*self._documents, *(held[name] for name in later & held.keys())], self.plan.earlier)
+        return [*found, *(Mention("", name, quoted=True) for name in later - held.keys())]
 
 
 def _problem(error: Exception, to_owner: bool) -> str:

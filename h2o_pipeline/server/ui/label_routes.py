@@ -12,7 +12,6 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from h2o_pipeline.accounts import UserSession
 from h2o_pipeline.answer.export import grid_to_csv
 from h2o_pipeline.answer.types import Grid
 from h2o_pipeline.errors import AccessError, H2OError, SettingError
@@ -78,7 +77,7 @@ def label_routes(services: Services, load: TaxonomyLoad) -> list[Route]:
 
 
 def _with_form(
-    work: Callable[[_Form, UserSession, Services], dict[str, str]], services: Services
+    work: Callable[[_Form, Runner, Services], dict[str, str]], services: Services
 ) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
         try:
@@ -88,15 +87,16 @@ def _with_form(
         for side in (form.advert, form.cv):
             labelling.check_length(side.text)
             labelling.check_length(side.listed)
-        return JSONResponse(await run_in_threadpool(work, form, user_of(request), services))
+        with (runner := Runner(services.models, user_of(request))).while_awaited(request.receive):
+            return JSONResponse(await run_in_threadpool(work, form, runner, services))
 
     return endpoint
 
 
-def _match(form: _Form, user: UserSession, services: Services) -> dict[str, str]:
+def _match(form: _Form, runner: Runner, services: Services) -> dict[str, str]:
     if not (sides := [side for side in (form.advert, form.cv) if (side.text + side.listed).strip()]):
         raise SettingError("There is no text to label. Paste an advert or a CV, or choose a file.")
-    user.before_asking()
+    runner.user.before_asking()
     found = [
         services.models.taxonomy.label(side.listed.strip() or side.text, form.index, listed=bool(side.listed.strip()))
         for side in sides
@@ -108,9 +108,9 @@ def _match(form: _Form, user: UserSession, services: Services) -> dict[str, str]
     return {"html": render("labelled", comparison=comparison), "csv": csv}
 
 
-def _list(form: _Form, user: UserSession, services: Services) -> dict[str, str]:
-    user.before_asking()
-    with (runner := Runner(services.models, user)).queued():
+def _list(form: _Form, runner: Runner, services: Services) -> dict[str, str]:
+    runner.user.before_asking()
+    with runner.queued():
         return {"listed": "\n".join(list_skills(getattr(form, form.side).text, runner.model, _KINDS[form.side]))}
 
 

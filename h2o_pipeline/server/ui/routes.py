@@ -16,7 +16,7 @@ from h2o_pipeline.library import Collection, NotFoundError
 from h2o_pipeline.server import uploads
 from h2o_pipeline.server.auth import user_of
 from h2o_pipeline.server.ui.preview import on_page
-from h2o_pipeline.server.ui.session import Services, name_of
+from h2o_pipeline.server.ui.session import Services
 from h2o_pipeline.server.ui.turns import from_turn
 
 _PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
@@ -25,10 +25,15 @@ _PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 def routes(services: Services) -> list[Route]:
     async def upload(request: Request) -> Response:
         user, name = user_of(request), uploads.name_in(request)
-        collection = await run_in_threadpool(name_of, user, _number(request, "collection"))
+        collection = await run_in_threadpool(user.name_of, _number(request, "collection"))
         return JSONResponse(
             {"job": await uploads.upload(services.library, user, collection, name, uploads.body_of(request))}
         )
+
+    def room(request: Request) -> Response:
+        """Refuses what `upload` would, before a large file is sent."""
+        user = user_of(request)
+        return JSONResponse({"bytes": user.largest_upload(user.name_of(_number(request, "collection")))})
 
     def picture(request: Request) -> Response:
         collection, name = _document(request)
@@ -41,7 +46,7 @@ def routes(services: Services) -> list[Route]:
         return Response(drawn, headers=_PRIVATE, media_type="image/jpeg")
 
     reading: dict[str, Callable[[Request], Response]]
-    reading = {"picture": picture, "original": _original, "table": _table, "chat": _chat}
+    reading = {"room": room, "picture": picture, "original": _original, "sound": _sound, "table": _table, "chat": _chat}
     return [Route("/page/upload", upload, methods=["PUT"]), *(Route(f"/page/{p}", f) for p, f in reading.items())]
 
 
@@ -50,6 +55,14 @@ def _original(request: Request) -> Response:
     collection, name = _document(request)
     headers = _attachment(PurePosixPath(name).name)
     return FileResponse(collection.original(name), headers=headers, media_type="application/octet-stream")
+
+
+def _sound(request: Request) -> Response:
+    """A browser finds a recording's format by itself, and asks for the range that it plays."""
+    collection, name = _document(request)
+    if collection.document(name).format != "recording":
+        raise NotFoundError(f"{name} is not a recording. Download it instead.")
+    return FileResponse(collection.original(name), headers=_PRIVATE, media_type="audio/mpeg")
 
 
 def _table(request: Request) -> Response:
@@ -71,7 +84,7 @@ def _chat(request: Request) -> Response:
 
 def _document(request: Request) -> tuple[Collection, str]:
     user = user_of(request)
-    return user.read(name_of(user, _number(request, "collection"))), request.query_params.get("document", "")
+    return user.read(user.name_of(_number(request, "collection"))), request.query_params.get("document", "")
 
 
 def _number(request: Request, name: str, default: int | None = None) -> int:

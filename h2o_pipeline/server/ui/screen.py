@@ -44,6 +44,7 @@ class Screen:
         self._actions: dict[str, Action] = {}
         self._questions: dict[str, Action] = {}
         self._wiring: list[Callable[[], object]] = []
+        self._fillings: list[tuple[list[Any], Callable[[Context], Sequence[Any]]]] = []
         self._revision = gr.Number(0, visible=False)
         # Even when it is hidden, Gradio would run a clock in each output for as long as an event lasts.
         self._quiet: dict[str, Any] = {"show_progress": "hidden", "show_progress_on": self._revision}
@@ -76,6 +77,10 @@ class Screen:
         options = self._quiet | {"queue": False} | options
         self._wiring.append(lambda: gr.on(event, handle, list(inputs), self._outputs(*clears), **options))
 
+    def fills(self, components: Sequence[Any], values: Callable[[Context], Sequence[Any]]) -> None:
+        """Once, as the page loads. From then on their values are the browser's."""
+        self._fillings.append((list(components), values))
+
     def connect(self, page: gr.Blocks, asking: Any, question: gr.Textbox, choices: Sequence[Any]) -> None:
         """`asking` are the events that send `question`, and `choices` the mode and the settings that go with it."""
 
@@ -90,7 +95,10 @@ class Screen:
             action, values = _named(event, self._questions)
             yield from self._answer(request, action, [chosen, *values])
 
-        script = (ASSETS / "page.js").read_text(encoding="utf-8")
+        def fill(request: gr.Request) -> list[Any]:
+            return [each for _, values in self._fillings for each in values(self._context(request))]
+
+        script = "".join((ASSETS / f"{name}.js").read_text(encoding="utf-8") for name in ("page", "session", "uploads"))
         bus = gr.HTML(render("panes"), elem_id="panes", js_on_load=script, apply_default_css=False)
         self.shows(timer := gr.Timer(1), _pace)
         outputs = self._outputs()
@@ -101,6 +109,9 @@ class Screen:
         polling = self._quiet | {"trigger_mode": "once", "js": "(revision) => [revision, location.search]"}
         held = [self._revision, gr.Textbox(visible=False)]
         gr.on([page.load, timer.tick], self._poll, held, outputs, queue=False, **polling)
+        page.load(
+            fill, None, [each for components, _ in self._fillings for each in components], queue=False, **self._quiet
+        )
         for wire in self._wiring:
             wire()
 
@@ -163,7 +174,7 @@ class Screen:
                 updates = self._changes(request, lambda view: view.live)
                 if len(updates) > 1 or (silent := silent + 1) % _SILENT_FRAMES == 0:
                     yield updates
-            visit.speed = run.speed or visit.speed
+            visit.speed, visit.notice = run.speed or visit.speed, run.notice or visit.notice
             yield self._changes(request)
         finally:
             run.stop()

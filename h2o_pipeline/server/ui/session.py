@@ -3,7 +3,6 @@
 import threading
 from collections import OrderedDict
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qsl
@@ -37,7 +36,7 @@ class Opened:
 
     collection: int
     document: str
-    added: datetime  # tells it from a later one of the same name
+    revision: str  # tells it from a later text of the same name
     pages: int  # that can be drawn; 0 for a format that is only shown as text
     page: int
     span: Span | None  # of the quote
@@ -46,13 +45,13 @@ class Opened:
     top: float = 0  # of the quote, as a fraction of the page
     text: Stretch | None = None  # shown in place of the page
     notes: tuple[str, ...] = ()
+    plays_from: float | None = None  # seconds into a recording
 
 
 @dataclass
 class Visit:
     collection: int | None = None
     chat: str | None = None
-    unticked: dict[int, frozenset[str]] = field(default_factory=dict)  # by absence, so new documents arrive ticked
     filter: str = ""
     mode: Mode = "ask"  # only for the hint in the box: a question brings its own
     old_jobs: dict[int, frozenset[str]] = field(default_factory=dict)  # had ended before this tab looked
@@ -105,7 +104,7 @@ class Context:
         run = visit.run
         self.busy = bool(run and not run.ended.is_set())
         # The run that is shown below the saved turns.
-        self.run = run if run and run.order.chat == visit.chat and (self.busy or not run.saved) else None
+        self.run = run if run and run.plan.chat == visit.chat and (self.busy or not run.saved) else None
 
     @cached_property
     def collections(self) -> list[CollectionView]:
@@ -132,14 +131,18 @@ class Context:
     def importing(self) -> bool:
         return any(job.active for job in self.jobs)
 
-    @property
+    @cached_property
     def unticked(self) -> frozenset[str]:
-        return self.visit.unticked.get(self.collection.id, frozenset())
+        """The keys of the documents that the chat leaves out. New documents arrive ticked."""
+        try:
+            return self.user.chats.unticked(self.visit.chat)
+        except NotFoundError:
+            self.visit.chat = None
+            return self.user.chats.unticked()
 
     @property
     def ticked(self) -> list[str]:
-        unticked = self.unticked
-        return [document.name for document in self.documents if document.name not in unticked]
+        return [document.name for document in self.documents if document.key not in self.unticked]
 
     @cached_property
     def exchanges(self) -> list[Exchange]:
@@ -150,15 +153,8 @@ class Context:
             return []
 
     def exchange(self, index: int) -> Exchange:
-        if self.run and index == self.run.order.at:
+        if self.run and index == self.run.plan.at:
             return self.run.exchange
         if not 0 <= index < len(self.exchanges):
             raise NotFoundError("That answer is no longer in this chat.")
         return self.exchanges[index]
-
-
-def name_of(user: UserSession, collection: int) -> str:
-    for view in user.collections():
-        if view.id == collection:
-            return view.name
-    raise NotFoundError("You have no such collection. It may have been deleted.")

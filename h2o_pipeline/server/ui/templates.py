@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from h2o_pipeline.answer.rag.claims import CODE_SPAN
-from h2o_pipeline.phrases import counted
+from h2o_pipeline.phrases import counted, listed
 from h2o_pipeline.resources import ASSETS
 
 # Without images and links, nothing that the model writes can make the browser fetch anything.
@@ -46,5 +46,6 @@ _TEMPLATES.filters |= {
     "markdown": lambda text: Markup(_MARKDOWN.render(text)),
     "code_spans": _code_spans,
     "counted": counted,
+    "listed": listed,
     "size": _size,
 }

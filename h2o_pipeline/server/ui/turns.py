@@ -1,15 +1,14 @@
 """A question and what became of it: the page's turn in a chat, while it is written and once it is saved."""
 
-import json
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from textwrap import dedent
 from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from h2o_pipeline.accounts import Turn
+from h2o_pipeline.accounts import Cited, Turn
 from h2o_pipeline.answer import Answer, Citation, Sentence
 from h2o_pipeline.answer.rag.claims import CODE_BLOCK, MARKER
 from h2o_pipeline.generation.text_model import Message
@@ -72,6 +71,10 @@ class Exchange:
     problem: str | None = None
     stopped: bool = False
     erased: bool = False  # with a document that it quoted
+    wanted: Mode | None = None  # if it became a plain chat because nothing was ticked
+    # These two are not saved with the reply, as they change after it.
+    cited: Mapping[str, Cited] = field(default_factory=dict)
+    version: tuple[int, int] = (1, 1)
 
     @property
     def request(self) -> str:
@@ -91,7 +94,7 @@ class Exchange:
     def lines(self) -> list[TextLine]:
         """The answer, or else the draft. Lines with nothing on them are left out."""
         pieces: list[str | Sentence] = []
-        rest = self.answer.answer if self.answer else self.draft
+        rest = self.text
         for sentence in self.answer.sentences if self.answer else ():
             if sentence.text and sentence.text in rest:
                 between, _, rest = rest.partition(sentence.text)
@@ -109,17 +112,20 @@ class Exchange:
     def citing(self, document: str, quote: str) -> list[Citation]:
         return [each for each in self.citations if (each.document, each.quote) == (document, quote)]
 
-    def quoted(self, asked_about: Sequence[str]) -> set[str]:
-        """The documents that it must not outlive."""
-        if self.mode == "chat":
-            return set()
-        written = json.dumps(self.as_turn().reply)
-        named = {name for name in asked_about if json.dumps(name)[1:-1] in written}
-        sources = {each.document for each in self.passages} | {each.document for each in self.citations}
-        return named | sources or set(asked_about if self.answer or self.draft else ())
+    @property
+    def text(self) -> str:
+        return self.answer.answer if self.answer else self.draft
+
+    def name_now(self, name: str) -> str:
+        return self.cited[name].name if name in self.cited else name
+
+    @property
+    def changed(self) -> list[str]:
+        """The documents that it quotes, and that were edited or replaced after it."""
+        return sorted({each.name for each in self.cited.values() if each.quoted and each.changed})
 
     def as_turn(self) -> Turn:
-        return Turn(self.question, _CODEC.dump_python(self, mode="json", exclude={"question"}))
+        return Turn(self.question, _CODEC.dump_python(self, mode="json", exclude={"question", "cited", "version"}))
 
 
 _CODEC = TypeAdapter(Exchange)
@@ -127,11 +133,12 @@ _CODEC = TypeAdapter(Exchange)
 
 def from_turn(turn: Turn) -> Exchange:
     if turn.reply is None:
-        return Exchange(turn.question, erased=True)
+        return Exchange(turn.question, erased=True, version=turn.version)
     try:
-        return _CODEC.validate_python(turn.reply | {"question": turn.question})
+        exchange = _CODEC.validate_python(turn.reply | {"question": turn.question})
     except ValidationError:
-        return Exchange(turn.question, problem="This answer was saved by another version, and cannot be shown.")
+        exchange = Exchange(turn.question, problem="This answer was saved by another release, and cannot be shown.")
+    return replace(exchange, cited=turn.cited, version=turn.version)
 
 
 def history(exchanges: Iterable[Exchange]) -> tuple[Message, ...]:

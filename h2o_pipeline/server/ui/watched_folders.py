@@ -8,6 +8,7 @@ from pathlib import Path
 
 from h2o_pipeline.errors import H2OError, SettingError, writing_to
 from h2o_pipeline.library import Library, NotFoundError
+from h2o_pipeline.library.ingest.folders import LEFT_OUT
 from h2o_pipeline.progress import log
 
 _LOOK_SECONDS = 2
@@ -20,6 +21,7 @@ class Watch:
     stop: threading.Event = field(default_factory=threading.Event)
     trouble: str | None = None  # with the folder itself
     failures: dict[str, str] = field(default_factory=dict)  # the cause for each file that could not be added
+    left_out: frozenset[str] = frozenset()  # the files whose documents were deleted or replaced by hand
 
 
 class Watcher:
@@ -80,6 +82,10 @@ class Watcher:
                     others = {name: cause for name, cause in watch.failures.items() if name != outcome.document}
                     failed = outcome.error if outcome.status == "failed" else None
                     watch.failures = others | ({outcome.document: failed} if failed else {})
+                    is_left_out = (outcome.error or "").endswith(LEFT_OUT)
+                    watch.left_out = watch.left_out - {outcome.document} | (
+                        {outcome.document} if is_left_out else set()
+                    )
                 return
             except NotFoundError:
                 self.forget(collection_id)

@@ -5,7 +5,7 @@ import pytest
 
 from h2o_pipeline.errors import DiskFullError
 from h2o_pipeline.library.ingest import job as import_run
-from h2o_pipeline.library.ingest import tracking
+from h2o_pipeline.library.ingest import queue, tracking
 from h2o_pipeline.library.storage.database import Database
 from tests.library.helpers import eventually, found, names, open_library, sections, traces, write, write_pdf
 
@@ -150,3 +150,24 @@ def test_an_upload_is_moved_among_the_originals_and_not_copied(library):
         job = library.imports.wait(library.imports.submit("UserData", file, name="okapi.txt"))
     original = library.collection().original(job.document)
     assert (original.stat().st_ino, original.name) == (written, sha256(original.read_bytes()).hexdigest())
+
+
+def test_a_small_file_and_another_persons_go_ahead_of_a_large_one(library, tmp_path, embedding, monkeypatch):
+    monkeypatch.setattr(queue, "_LARGE", 1_000)
+    large = [write(tmp_path / f"{marker}.md", sections(20, marker)) for marker in ("walrus", "otter", "yak")]
+    embedding.restart(hold_at=1)
+    first, second = (library.imports.submit("UserData", file) for file in large[:2])
+    assert embedding.held.wait(120)
+    small = library.imports.submit("UserData", write(tmp_path / "note.txt", "Short."))
+    anothers = library.imports.submit("UserData", large[2], sender=2)
+    assert [library.imports.wait(each, 120).state for each in (small, anothers)] == ["done", "done"]
+    assert [library.imports.job(each).state for each in (first, second)] == ["running", "queued"]
+
+
+def test_whoever_has_the_fewest_files_waiting_is_next_and_large_files_leave_a_thread_free():
+    def job(name, sender, size=1):
+        return {"id": name, "sender": sender, "size": size}
+
+    assert queue.next_turn([job("a", 1), job("b", 1), job("c", 2)], []) == "c"
+    assert queue.next_turn([job("a", 1)], [job("x", 1)]) is None
+    assert queue.next_turn([job("a", 3, 10**7), job("b", 4)], [job("x", 1, 10**7), job("y", 2, 10**7)]) == "b"

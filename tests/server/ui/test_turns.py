@@ -36,4 +36,4 @@ def test_a_saved_turn_comes_back_whole_with_the_places_of_its_citations():
 
 def test_a_turn_that_cannot_be_read_keeps_its_question_and_says_so():
     loaded = from_turn(Turn("What is ripe?", {"mode": "sing"}))
-    assert loaded.question == "What is ripe?" and "another version" in loaded.problem
+    assert loaded.question == "What is ripe?" and "another release" in loaded.problem

@@ -1,1 +1,1 @@
-"""OpenAI's routes. Each makes an `Order` of its request, and gives the `Piece`s that `generate` yields its own shape."""
+"""OpenAI's routes. Each makes an `Order` of its request, and gives the `Piece`s that `generate` yields its shape."""

@@ -15,7 +15,12 @@ def _chats(context: Context) -> str:
 
 
 def new_chat(context: Context) -> None:
-    """An answer that is being written is stopped, and saved as far as it came."""
+    """An answer that is being written is stopped, and saved as far as it came. The same documents stay ticked."""
+    context.user.chats.set_unticked(None, context.unticked)
+    _leave(context)
+
+
+def _leave(context: Context) -> None:
     visit = context.visit
     if visit.run:
         visit.run.stop()
@@ -24,7 +29,7 @@ def new_chat(context: Context) -> None:
 
 def open_chat(context: Context, chat: str) -> None:
     if chat != context.visit.chat:
-        new_chat(context)
+        _leave(context)
         context.visit.chat = chat
         last = [exchange.collection for exchange in context.exchanges if exchange.collection][-1:]
         if last and any(view.id == last[0] for view in context.collections):

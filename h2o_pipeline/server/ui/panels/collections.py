@@ -7,7 +7,7 @@ import gradio as gr
 from h2o_pipeline.accounts import CollectionView
 from h2o_pipeline.errors import AccessError, DocumentError
 from h2o_pipeline.server.ui.screen import Screen
-from h2o_pipeline.server.ui.session import Context, name_of
+from h2o_pipeline.server.ui.session import Context
 from h2o_pipeline.server.ui.templates import render
 
 
@@ -21,13 +21,15 @@ def add(screen: Screen) -> None:
     with gr.Accordion("Manage collections", open=False, visible=False, elem_id="manage") as folded:
         screen.html("collection-settings", _settings)
     screen.shows(folded, lambda context: {"visible": context.user.may_create_collections})
-    screen.offers(create_collection, rename_collection, delete_collection, share, invite, watch, unwatch, add_url)
+    screen.offers(
+        create_collection, rename_collection, delete_collection, share, invite, watch, unwatch, readmit, add_url
+    )
 
 
 def _label(view: CollectionView, context: Context) -> str:
     if not context.user.signed_in:  # nobody else can come
         return view.name
-    if view.open_to_visitors and context.user.may_invite_visitors:
+    if view.open_to_visitors and context.user.person.role != "visitor":
         return f"{view.name} · open to visitors"
     return f"{view.name} · {'only you' if view.private else 'shared'}"
 
@@ -40,7 +42,10 @@ def _choices(context: Context) -> dict[str, Any]:
 def _settings(context: Context) -> str:
     user, collection = context.user, context.collection
     watched = context.services.watcher.of(collection.id) if user.may_use_server_paths else None
-    return render("collection", user=user, collection=collection, watched=watched, form=context.visit.form)
+    form = context.visit.form
+    is_asked = collection.manageable and form == ("delete_collection", collection.id)
+    erased = user.answers_quoting(collection.name) if is_asked else 0
+    return render("collection", user=user, collection=collection, watched=watched, form=form, erased=erased)
 
 
 def choose(context: Context, collection: int) -> None:
@@ -53,23 +58,23 @@ def create_collection(context: Context, name: str) -> None:
 
 
 def rename_collection(context: Context, collection: int, name: str) -> None:
-    if (old := name_of(context.user, collection)) != name.strip():
+    if (old := context.user.name_of(collection)) != name.strip():
         context.user.rename_collection(old, name.strip())
     context.visit.form = None
 
 
 def delete_collection(context: Context, collection: int) -> None:
     context.visit.form = None
-    context.user.delete_collection(name_of(context.user, collection))
+    context.user.delete_collection(context.user.name_of(collection))
     context.services.watcher.forget(collection)
 
 
 def share(context: Context, collection: int, shared: bool) -> None:
-    context.user.set_visibility(name_of(context.user, collection), private=not shared)
+    context.user.set_visibility(context.user.name_of(collection), private=not shared)
 
 
 def invite(context: Context, collection: int, invited: bool) -> None:
-    context.user.set_visibility(name_of(context.user, collection), open_to_visitors=invited)
+    context.user.set_visibility(context.user.name_of(collection), open_to_visitors=invited)
 
 
 def watch(context: Context, folder: str) -> None:
@@ -80,6 +85,10 @@ def unwatch(context: Context) -> None:
     if not context.user.may_use_server_paths:
         raise AccessError("Only the owner can stop watching a folder.")
     context.services.watcher.forget(context.collection.id)
+
+
+def readmit(context: Context) -> None:
+    context.user.watchable(context.collection.name).readmit()
 
 
 def add_url(context: Context, url: str) -> None:

@@ -6,16 +6,17 @@ from typing import Any
 
 import gradio as gr
 
+from h2o_pipeline.answer.request import check_length
 from h2o_pipeline.errors import SettingError
 from h2o_pipeline.generation.presets import preset_of
-from h2o_pipeline.server.ui.answering import Order, Run
+from h2o_pipeline.server.ui.answering import Plan, Run
 from h2o_pipeline.server.ui.panels.settings import chosen
 from h2o_pipeline.server.ui.panels.uploads import SAMPLE_QUESTIONS, add_sample
 from h2o_pipeline.server.ui.privacy import what_leaves
 from h2o_pipeline.server.ui.screen import Screen
 from h2o_pipeline.server.ui.session import Context
 from h2o_pipeline.server.ui.templates import render
-from h2o_pipeline.server.ui.turns import SUMMARISE, Exchange, Mode, history
+from h2o_pipeline.server.ui.turns import SUMMARISE, Exchange, Mode
 
 Choices = tuple[Mode, Any, Any, Any, Any, Any, Any]
 """The mode, and then the settings."""
@@ -87,17 +88,14 @@ def suggest(context: Context, choices: Choices, text: str) -> None:
 
 
 def ask_again(context: Context, choices: Choices, turn: int, text: str | None = None) -> None:
-    """Retries a turn, or with `text` edits it. The turns after it go."""
+    """Retries a turn, or with `text` edits it. That makes a new version of it, and the old one stays."""
     earlier = context.exchange(turn)
-    question = (text or "").strip() or earlier.question
-    _start(context, choices, Exchange(question, earlier.mode), turn)
-    for chat in context.user.chats.list():  # a title that nobody chose follows the first question
-        if chat.id == context.visit.chat and turn == 0 and chat.title == earlier.question:
-            context.user.chats.rename(chat.id, question)
+    _start(context, choices, Exchange((text or "").strip() or earlier.question, earlier.wanted or earlier.mode), turn)
 
 
 def _start(context: Context, choices: Choices, exchange: Exchange, replacing: int | None = None) -> None:
     user, visit, services = context.user, context.visit, context.services
+    check_length("The question", exchange.question, services.models.context_length)
     if context.busy and context.run:
         raise SettingError("An answer is still being written. Wait for it, or stop it.")
     stop(context)  # of a chat that was left
@@ -106,20 +104,11 @@ def _start(context: Context, choices: Choices, exchange: Exchange, replacing: in
     if exchange.mode != "chat" and not context.ticked and not coming:
         if exchange.mode != "ask":
             raise SettingError(f"There is nothing to {exchange.mode}. Add a document, or tick one.")
-        exchange = replace(exchange, mode="chat")
+        exchange = replace(exchange, mode="chat", wanted="ask")
     user.before_asking()
-    earlier = context.exchanges[:replacing]
+    earlier, unticked = context.exchanges[:replacing], context.unticked
     visit.chat = visit.chat or user.chats.create(exchange.question, context.collection.name)
-    order = Order(
-        chat=visit.chat,
-        at=len(earlier),
-        replaces=replacing is not None,
-        collection=context.collection.name,
-        unticked=context.unticked,
-        history=history(earlier),
-        settings=settings,
-        prompt_type=prompt_type,
-    )
-    visit.run = Run(replace(exchange, collection=context.collection.id), order, user, services.models)
+    plan = Plan(visit.chat, earlier, context.exchanges[len(earlier) :], unticked, settings, prompt_type)
+    visit.run = Run(replace(exchange, collection=context.collection.id), plan, user, services.models)
     visit.opened = visit.form = None
     visit.run.start()

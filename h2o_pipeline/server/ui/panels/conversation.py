@@ -15,6 +15,7 @@ def add(screen: Screen) -> None:
     with gr.Column(elem_id="chat"), gr.Column(elem_id="turns"):
         screen.html("saved", _saved)
         screen.html("running", _running, live=True)
+    screen.offers(show_version)
 
 
 def _heading(context: Context) -> str:
@@ -26,7 +27,7 @@ def _heading(context: Context) -> str:
 def _saved(context: Context) -> str:
     visit = context.visit
     if context.run or context.exchanges:
-        exchanges = context.exchanges[: context.run.order.at] if context.run else context.exchanges
+        exchanges = context.exchanges[: context.run.plan.at] if context.run else context.exchanges
         busy = context.busy and context.run is not None
         return render("turns", exchanges=exchanges, chat=visit.chat, form=visit.form, busy=busy, opened=visit.opened)
     names = [document.name for document in context.documents]
@@ -41,3 +42,9 @@ def _saved(context: Context) -> str:
 
 def _running(context: Context) -> str:
     return render("running", run=context.run, busy=context.busy) if context.run else ""
+
+
+def show_version(context: Context, turn: int, version: int) -> None:
+    if context.visit.chat and not context.busy:
+        context.user.chats.show_version(context.visit.chat, turn, version)
+        context.visit.opened = context.visit.form = None

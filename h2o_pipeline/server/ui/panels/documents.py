@@ -34,12 +34,25 @@ def _documents(context: Context) -> str:
         importing=context.importing,
         ticked=len(context.ticked),
         matching=len(matching),
-        matching_ticked=sum(document.name not in context.unticked for document in matching),
+        matching_ticked=sum(document.key not in context.unticked for document in matching),
         documents=matching[:_MOST_ROWS],
         unticked=context.unticked,
         opened=opened.document if opened and opened.collection == context.collection.id else None,
         form=context.visit.form,
+        erased=_answers_at_stake(context),
     )
+
+
+def _ticked(context: Context) -> list[str]:
+    return [each.name for each in _matching(context) if each.key not in context.unticked]
+
+
+def _answers_at_stake(context: Context) -> int:
+    """Of the deletion that is being confirmed."""
+    kind, about = context.visit.form or ("", "")
+    asked = [each.name for each in context.documents if kind == "remove" and each.name == about]
+    names = _ticked(context) if kind == "remove_ticked" else asked
+    return context.user.answers_quoting(context.collection.name, *names) if names and context.collection.writable else 0
 
 
 def set_filter(context: Context, text: str | None) -> None:
@@ -47,25 +60,25 @@ def set_filter(context: Context, text: str | None) -> None:
 
 
 def tick(context: Context, name: str, ticked: bool) -> None:
-    _set_ticks(context, {document.name for document in context.documents if document.name == name}, ticked)
+    _set_ticks(context, {document.key for document in context.documents if document.name == name}, ticked)
 
 
 def tick_all(context: Context, ticked: bool) -> None:
     """All that the filter lets through."""
-    _set_ticks(context, {document.name for document in _matching(context)}, ticked)
+    _set_ticks(context, {document.key for document in _matching(context)}, ticked)
 
 
 def remove(context: Context, *names: str) -> None:
     context.visit.form = None
     context.user.remove(context.collection.name, *names)
-    _set_ticks(context, set(names), True)
 
 
 def remove_ticked(context: Context, count: int) -> None:
     """Only if they are still as many as were confirmed: a document that arrives meanwhile arrives ticked."""
-    if len(names := [each.name for each in _matching(context) if each.name not in context.unticked]) == count:
+    if len(names := _ticked(context)) == count:
         remove(context, *names)
 
 
-def _set_ticks(context: Context, names: set[str], ticked: bool) -> None:
-    context.visit.unticked[context.collection.id] = context.unticked - names if ticked else context.unticked | names
+def _set_ticks(context: Context, keys: set[str], ticked: bool) -> None:
+    unticked = context.unticked - keys if ticked else context.unticked | keys
+    context.user.chats.set_unticked(context.visit.chat, unticked)

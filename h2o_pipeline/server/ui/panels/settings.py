@@ -1,10 +1,11 @@
-"""The settings: the model, which everyone shares, and how it answers in this tab."""
+"""The settings: the model, which everyone shares, and how it answers this person."""
 
 from collections.abc import Sequence
 from dataclasses import fields, replace
-from typing import Any
+from typing import Annotated, Any
 
 import gradio as gr
+from pydantic import StringConstraints
 
 from h2o_pipeline.errors import AccessError, SettingError
 from h2o_pipeline.generation.presets import PRESETS, preset_of
@@ -13,6 +14,8 @@ from h2o_pipeline.server.ui.screen import Screen
 from h2o_pipeline.server.ui.session import Context
 from h2o_pipeline.server.ui.templates import render
 from h2o_pipeline.settings import AnswerSettings, parse_setting
+
+_Text = Annotated[str, StringConstraints(max_length=100_000)]
 
 # Each slider's label, explanation, least value, most value and step.
 _SLIDERS = {
@@ -44,7 +47,22 @@ def add(screen: Screen) -> list[Any]:
     screen.shows(model, _model)
     screen.on(model.input, switch_model, [model])
     screen.offers(retry_model)
-    return [prompt_type, system_prompt, *sliders]
+    components: list[Any] = [prompt_type, system_prompt, *sliders]
+    screen.fills(components, lambda context: list((_defaults(context) | context.user.choices()).values()))
+    screen.on([each.change for each in components], remember, components, trigger_mode="always_last")
+    return components
+
+
+def _defaults(context: Context) -> dict[str, Any]:
+    sliders = {name: getattr(context.services.settings.answer, name) for name in _SLIDERS}
+    return {"prompt_type": "auto", "system_prompt": ""} | sliders
+
+
+def remember(context: Context, *values: _Text | int | float | None) -> None:
+    """Only what they changed, so that the rest still follows the server's settings."""
+    if context.user.may_change_settings:
+        given = zip(_defaults(context).items(), values, strict=True)
+        context.user.choose({name: value for (name, default), value in given if value not in (default, None)})
 
 
 def chosen(context: Context, values: Sequence[Any]) -> tuple[str, AnswerSettings]:

@@ -11,10 +11,12 @@ from h2o_pipeline.documents.preview import DRAWN_FORMATS
 from h2o_pipeline.library import Collection, NotFoundError, Passage
 from h2o_pipeline.server.ui import preview as excerpt
 from h2o_pipeline.server.ui.screen import Screen
-from h2o_pipeline.server.ui.session import Context, Opened, name_of
+from h2o_pipeline.server.ui.session import Context, Opened
 from h2o_pipeline.server.ui.templates import render
 
 _NOT_DRAWN = "This page cannot be drawn, so here is its text. The password of a locked PDF is not kept."
+_CHANGED = "These words were not found. The document may have changed, or been read anew, since the answer."
+_MOST_WARNINGS = 20
 
 
 def add(screen: Screen) -> None:
@@ -26,14 +28,14 @@ def _source(context: Context) -> str:
     if (opened := context.visit.opened) and _is_still_there(context, opened):
         return render("document", opened=opened)
     context.visit.opened = None
-    turn = context.run.order.at if context.run else len(context.exchanges) - 1
+    turn = context.run.plan.at if context.run else len(context.exchanges) - 1
     return render("passages", exchange=context.exchange(turn) if turn >= 0 else None, turn=turn)
 
 
 def _is_still_there(context: Context, opened: Opened) -> bool:
     try:
-        collection = context.user.read(name_of(context.user, opened.collection))
-        return collection.document(opened.document).added == opened.added
+        collection = context.user.read(context.user.name_of(opened.collection))
+        return collection.document(opened.document).revision == opened.revision
     except NotFoundError:
         return False
 
@@ -42,13 +44,13 @@ def open_citation(context: Context, turn: int, number: NonNegativeInt) -> None:
     exchange = context.exchange(turn)
     for citation in exchange.citations[number : number + 1]:
         place = replace(citation.place, page=citation.page)
-        _open(context, exchange.collection, citation.document, citation.quote, place)
+        _open(context, exchange.collection, exchange.name_now(citation.document), citation.quote, place)
 
 
 def open_passage(context: Context, turn: int, number: NonNegativeInt) -> None:
     exchange = context.exchange(turn)
     for passage in exchange.passages[number : number + 1]:
-        _open(context, exchange.collection, passage.document, passage.text, passage.place)
+        _open(context, exchange.collection, exchange.name_now(passage.document), passage.text, passage.place)
 
 
 def preview(context: Context, document: str) -> None:
@@ -67,7 +69,7 @@ def show_page(context: Context, page: int) -> None:
 def show_text(context: Context, start: NonNegativeInt | None = None) -> None:
     """From `start`, or else what the picture showed."""
     if opened := context.visit.opened:
-        blocks = _texts(context.user.read(name_of(context.user, opened.collection)), opened.document)
+        blocks = _texts(context.user.read(context.user.name_of(opened.collection)), opened.document)
         if start is None:
             start = _start(blocks, opened, Place(opened.page))
         context.visit.opened = replace(opened, text=excerpt.stretch(blocks, start, opened.span))
@@ -80,15 +82,22 @@ def not_drawn(context: Context) -> None:
 
 
 def _open(context: Context, collection_id: int, name: str, quote: str, place: Place) -> None:
-    collection = context.user.read(name_of(context.user, collection_id))
+    collection = context.user.read(context.user.name_of(collection_id))
     document, blocks = collection.document(name), _texts(collection, name)
-    span, page = locate(blocks, quote, place), place.page or 1
+    span = locate(blocks, quote, place)
+    found = [blocks[part.block].place for part in marked(blocks, span)] if span else []
+    if found and not any(is_at(Block("", each), place) for each in found):  # it has moved with an edit
+        place = replace(found[0], rows=None)
+    if found and found[0].seconds:
+        place = replace(place, seconds=found[0].seconds)
     pages = (document.pages or 1) if document.format in DRAWN_FORMATS else 0
-    where = Passage("", "", 0, place).source
+    page = min(place.page or 1, document.pages or place.page or 1)
     top = min((box[1] for box in excerpt.on_page(blocks, span, page)[1]), default=0)
-    opened = Opened(collection_id, name, document.added, pages, page, span, quote, where, top)
-    if not quote:
-        opened = replace(opened, notes=document.warnings[:3])
+    notes = (*([_CHANGED] if quote and not span else []), *document.warnings[: _MOST_WARNINGS if not quote else 1])
+    where = Passage("", "", 0, place).source
+    opened = Opened(collection_id, name, document.revision, pages, page, span, quote, where, top, notes=notes)
+    if document.format == "recording":
+        opened = replace(opened, plays_from=place.seconds[0] if place.seconds else 0)
     if not pages:
         opened = replace(opened, text=excerpt.stretch(blocks, _start(blocks, opened, place), span))
     context.visit.opened = opened
