@@ -1,4 +1,4 @@
-// All of the page's script. gr.HTML runs it once, and gives it `trigger`. What the page shows is made on the server.
+// gr.HTML runs this once, with session.js and uploads.js after it, and gives it `trigger`. The server draws the panels.
 const one = (selector) => document.querySelector(selector);
 const act = (...call) => trigger("click", { call });
 const on = (type, selector, handle) =>
@@ -78,62 +78,3 @@ on("load", ".sheet", (sheet) => {
   sheet.querySelector(".spot").scrollIntoView({ block: "center" });
 });
 on("error", ".sheet", () => act("not_drawn"));
-
-// Uploads go one by one to the page's own route, so that none passes through Gradio's cache.
-const waiting = [];
-const hidden = (path) => path.includes("/") && /(^|\/)\./.test(path);
-const say = (text) => { if (one("#sending")) one("#sending").textContent = text; };
-const put = ({ address, name, file }) => new Promise((resolve) => {
-  const request = new XMLHttpRequest();
-  const more = () => (waiting.length > 1 ? `, and ${waiting.length - 1} more` : "");
-  request.upload.onprogress = (sent) => say(`Sending ${name}: ${Math.round(100 * sent.loaded / (sent.total || 1))}%${more()}`);
-  request.onloadend = () => resolve(request);
-  request.open("PUT", `${address}&name=${encodeURIComponent(name.toWellFormed?.() ?? name)}`);
-  request.responseType = "json";
-  request.send(file);
-});
-async function send(files) {
-  const address = one("[data-upload]")?.dataset.upload;
-  if (!address) return act("refuse", "This collection is shared with you. Choose MyData to add your own files.");
-  const idle = !waiting.length;
-  waiting.push(...files.filter(({ name }) => !hidden(name)).map((file) => ({ address, ...file })));
-  for (let first = true; idle && waiting.length; first = false) {
-    const { status, response } = await put(waiting[0]);
-    const { name } = waiting.shift();
-    const cause = response?.error?.message ?? "It did not arrive, and may be too large. Try again.";
-    if (status !== 200) act("refuse", cause.includes(name) ? cause : `${name}: ${cause}`);
-    else if (first || !waiting.length) act("refresh");
-  }
-  if (idle) say("");
-}
-async function below(entry) {
-  if (entry.isFile) return [{ name: entry.fullPath.slice(1), file: await new Promise((ok, fail) => entry.file(ok, fail)) }];
-  const reader = entry.createReader(), files = [];
-  for (let some; (some = await new Promise((ok, fail) => reader.readEntries(ok, fail))).length;) {
-    for (const child of some) if (!child.name.startsWith(".")) files.push(...await below(child));
-  }
-  return files;
-}
-on("click", "[data-choose]", () => one("#upload input").click());
-on("change", "input[type=file]", (input) => {
-  send([...input.files].map((file) => ({ name: file.webkitRelativePath || file.name, file })));
-  input.value = "";
-  show("side");
-});
-let dragTimer;
-on("dragover", "html", (_, event) => {
-  if (!event.dataTransfer.types.includes("Files")) return;
-  event.preventDefault();
-  document.body.classList.add("dragging");
-  clearTimeout(dragTimer);
-  dragTimer = setTimeout(() => document.body.classList.remove("dragging"), 400);
-});
-on("drop", "html", async (_, event) => {
-  const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
-  if (!items.length) return;
-  event.preventDefault();
-  show("side");
-  const read = (entry, file) => (entry ? below(entry) : [{ name: file.name, file }]);
-  await Promise.all(items.map((item) => read(item.webkitGetAsEntry(), item.getAsFile())))
-    .then((found) => send(found.flat()), () => act("refuse", "The browser could not read what was dropped. Use Add files."));
-});

@@ -11,7 +11,7 @@ from datetime import timedelta
 from h2o_pipeline.accounts.types import ApiKey, Person, as_person, moment
 from h2o_pipeline.errors import SettingError
 from h2o_pipeline.library import NotFoundError, names
-from h2o_pipeline.library.storage import people
+from h2o_pipeline.library.storage import ended_logins, people
 from h2o_pipeline.library.storage.database import Database
 
 SHORTEST, LONGEST = 8, 1024
@@ -56,6 +56,7 @@ class Logins:
         expires = person.expires.timestamp() if person.expires else now + LOGIN_LIFE.total_seconds()
         with self._database.write() as db:
             people.add_login(db, digest(token), person.id, expires, invitation)
+            ended_logins.forget_old(db)
         return token
 
     def person(self, token: str, invitation: str | None = None) -> Person | None:
@@ -63,13 +64,20 @@ class Logins:
             row = people.by_login(db, digest(token), invitation)
         return as_person(row) if row else None
 
+    def why_ended(self, token: str) -> str | None:
+        """A word for the cause, of a cookie that lets nobody in. None for one that this library does not know."""
+        with self._database.read() as db:
+            return ended_logins.cause_of(db, digest(token))
+
     def end(self, token: str) -> None:
         with self._database.write() as db:
+            ended_logins.note(db, "signed_out", digest=digest(token))
             people.end_logins(db, digest=digest(token))
 
     def withdraw(self, invitation: str) -> None:
         """Ends every login that came by it."""
         with self._database.write() as db:
+            ended_logins.note(db, "withdrawn", invitation=invitation)
             people.end_logins(db, invitation=invitation)
 
 

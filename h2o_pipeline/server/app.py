@@ -13,6 +13,7 @@ from starlette.routing import BaseRoute, Mount
 
 from h2o_pipeline.accounts import Accounts
 from h2o_pipeline.library import Library
+from h2o_pipeline.resources import ASSETS
 from h2o_pipeline.server.address import listen
 from h2o_pipeline.server.api.app import api_application
 from h2o_pipeline.server.api.dependencies import Services
@@ -23,15 +24,6 @@ from h2o_pipeline.server.ui.guard import PageRoutesOnly
 from h2o_pipeline.settings import Settings
 
 _MOST_SESSIONS = 1_000  # the one that was seen longest ago is forgotten
-# Without it, a page whose login has ended would only show errors.
-_BACK_TO_LOGIN = """<script>{
-    const plain = window.fetch;
-    window.fetch = async (...request) => {
-        const response = await plain(...request);
-        if (response.status === 401 && !response.url.endsWith("manifest.json")) location.replace("login");
-        return response;
-    };
-}</script>"""
 
 
 class Servable(Protocol):
@@ -84,11 +76,12 @@ def serving(
 def _mount(page: Servable, app: FastAPI) -> None:
     """Not `launch`, which would put Gradio's middleware, and by some variables whole processes, before the guard."""
     page.blocks.state_session_capacity = _MOST_SESSIONS
+    script = (ASSETS / "connection.js").read_text(encoding="utf-8")
     gr.mount_gradio_app(
         app,
         page.blocks,
         "",
-        **{**page.look, "head": _BACK_TO_LOGIN + (page.look.get("head") or "")},
+        **{**page.look, "head": f"<script>{script}</script>" + (page.look.get("head") or "")},
         footer_links=[],
         run_history=False,
         enable_monitoring=False,

@@ -55,13 +55,22 @@ class Gate:
             person = self.accounts.logins.person(cookie, self._invitation) if cookie else None
         return self.accounts.session_of(person, signed_in=True) if person else None
 
-    def enter(self, passphrase: str) -> str:
-        """Returns a new login's cookie. The phrases are too long to guess, so wrong ones lock nobody out."""
+    def mark_of(self, user: UserSession) -> str:
+        """By this a tab tells whose it is. It opens nothing."""
+        return f"{self.accounts.library_id}-{user.person.id}"
+
+    def enter(self, passphrase: str, cookie: str | None = None) -> str:
+        """Returns a login's cookie. The phrases are too long to guess, so wrong ones lock nobody out.
+
+        A visitor who is in already, by `cookie`, stays who they are.
+        """
         if _same(passphrase, self.owner_passphrase) and not self.accounts.people():
             return self.accounts.logins.begin(self.accounts.owner(), self._invitation)
         if self.public or _same(passphrase, self.passphrase):
             if self.public and passphrase:
                 raise AccessError("That is not the owner's passphrase. Visitors need none.")
+            if cookie and (user := self.session_of(cookie, None)) and user.person.role == "visitor":
+                return cookie
             return self.accounts.logins.begin(self.accounts.visitors.arrive(), self._invitation)
         raise AccessError("That is not the passphrase. It changes each time the page is started.")
 

@@ -3,7 +3,7 @@
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from h2o_pipeline.errors import H2OError
@@ -32,6 +32,7 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
 }
 _UNCHANGING = ("/assets/", "/static/")  # Gradio's own scripts and fonts
+_PERSON = "X-H2O-Person"  # a tab learns it from its first answer, and sends it with every request
 _PROXY_SIGNS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
 
@@ -76,13 +77,20 @@ class Guard:
                 response = await login.respond(gate, Request(scope, bounded))
             return await response(scope, receive, send)
         user = await run_in_threadpool(gate.session_of, login.cookie_of(gate, request), _key_of(request))
-        if user is None:
+        # All tabs share the cookie. What was typed in one person's tab must not be done as whoever signed in since.
+        if user is None or request.headers.get(_PERSON) not in (None, gate.mark_of(user)):
             return await (await self._turn_away(request))(scope, receive, send)
         if not user.signed_in and any(sign in request.headers for sign in _PROXY_SIGNS):
             message = "This page has no login, so it refuses requests through a proxy. Start it with --proxy-url."
             return await refusal(403, message)(scope, receive, send)
+
+        async def send_with_person(message: Message) -> None:
+            if message["type"] == "http.response.start" and not scope["path"].startswith(_UNCHANGING):
+                message["headers"] = [*message.get("headers", ()), (_PERSON.encode(), gate.mark_of(user).encode())]
+            await send(message)
+
         async with self._limits.bounded(request, user) as bounded:
-            return await self._app({**scope, USER: user}, bounded, send)
+            return await self._app({**scope, USER: user}, bounded, send_with_person)
 
     async def _turn_away(self, request: Request) -> Response:
         if (
@@ -90,7 +98,7 @@ class Guard:
             and request.scope["path"] == "/"
             and "text/html" in request.headers.get("accept", "")
         ):
-            return await login.welcome(self._gate, request) if self._gate.public else RedirectResponse("login", 303)
+            return await login.welcome(self._gate, request)
         message = "This needs a login or a valid API key. Sign in at /login, or send `Authorization: Bearer KEY`."
         return refusal(401, message, {"WWW-Authenticate": "Bearer"})
 
