@@ -16,6 +16,7 @@ _FORM_BYTES = 32_000  # also the allowance for an upload's multipart wrapping
 _VISITORS_BYTES = 1_000_000
 _RESIDENTS_BYTES = 20_000_000
 _DISCARD_SECONDS = 2
+_IMPORTS = {("PUT", "upload"), ("POST", "documents"), ("POST", "texts")}  # by the end of the path
 
 
 class BodyLimits:
@@ -26,6 +27,8 @@ class BodyLimits:
     @asynccontextmanager
     async def bounded(self, request: Request, user: UserSession | None) -> AsyncIterator[Receive]:
         """Gives a `receive` that raises once the body is too large."""
+        if user and (request.method, request.scope["path"].rpartition("/")[2]) in _IMPORTS:
+            await _require_short_backlog(request, user)
         posts_files = request.method == "POST" and request.scope["path"].endswith(("/upload", "/documents"))
         is_upload = request.method == "PUT" or posts_files
         visiting = user is not None and user.person.role == "visitor"
@@ -62,6 +65,15 @@ class BodyLimits:
             yield receive
         finally:
             self._arriving -= received if room is not None else 0
+
+
+async def _require_short_backlog(request: Request, user: UserSession) -> None:
+    try:
+        await run_in_threadpool(user.largest_upload, "MyData")  # which everyone may add to
+    except RateLimitError:
+        if "expect" not in request.headers:  # such a client sends nothing until it is asked to
+            await _discard_the_rest(request)
+        raise
 
 
 async def _discard_the_rest(request: Request) -> None:

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from h2o_pipeline import answer
-from h2o_pipeline.errors import EngineError, H2OError, ModelError, StoppedError, first_line
+from h2o_pipeline.answer.request import cannot_fit, check_length
+from h2o_pipeline.errors import ContextLengthError, EngineError, H2OError, ModelError, StoppedError, first_line
 from h2o_pipeline.generation import load_pipeline
 from h2o_pipeline.generation.presets import preset_of
 from h2o_pipeline.generation.prompting.prompter import Prompter
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 _LOOK_SECONDS = 0.1
 _ENGINE_SECONDS = 3.0  # between tries of a remote engine that was down at the start
+_USUAL_CONTEXT = 8192
 _CLOSING_SECONDS = 15  # enough to read the search models, and not to download them
 
 
@@ -115,6 +117,15 @@ class Models:
             info = self._pipeline.backend.info if self._pipeline else None
             name = info.model if info and self._settings.model.is_remote else name
             return State(name, f"{info.name} backend, {info.precision}" if info else "", error=self._error)
+
+    def check_question(self, text: str) -> None:
+        """For the page, which shows and saves a question while it waits for the model."""
+        if (tokens := self.context_length) is None and cannot_fit(text, _USUAL_CONTEXT):
+            raise ContextLengthError(
+                f"The question has {len(text):,} characters, and until the model has started it may have about "
+                f"{_USUAL_CONTEXT:,} tokens. Shorten it, or add the text as a document."
+            )
+        check_length("The question", text, tokens)
 
     def start(self) -> None:
         """Returns at once."""

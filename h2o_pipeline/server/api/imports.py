@@ -9,10 +9,11 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from h2o_pipeline.accounts import UserSession
-from h2o_pipeline.errors import DocumentError, LibraryError, OptionError
+from h2o_pipeline.errors import DocumentError, H2OError, LibraryError, OptionError, RateLimitError
 from h2o_pipeline.library import NotFoundError, names
 from h2o_pipeline.server.api.dependencies import Caller, Server, Services
 from h2o_pipeline.server.api.schemas import Body, Import, Listing
+from h2o_pipeline.server.errors import headers_of
 from h2o_pipeline.server.uploads import LONGEST_NAME, body_of, file_name, upload
 
 _LOOK_SECONDS = 0.1
@@ -49,9 +50,23 @@ async def add_documents(
     wait: Annotated[bool, Form(description=_WAIT)] = True,
     replace: Annotated[bool, Form(description=_REPLACE)] = False,
 ) -> Listing[Import]:
-    """A collection that does not exist is created, as a private one. A file that fails does not stop the others."""
+    """A collection that does not exist is created, as a private one. A file that fails does not stop the others.
+
+    A file that was not taken has no `id`. If it may be sent again later, the answer has `Retry-After`.
+    """
     await run_in_threadpool(_prepare, user, collection, wait, replace)
-    imports = [await _submit(services, user, collection, file, password) for file in files]
+    imports: list[Import] = []
+    while len(imports) < len(files):
+        try:
+            imports.append(await _submit(services, user, collection, files[len(imports)], password))
+        except H2OError as error:
+            if not any(each.id for each in imports):
+                raise
+            if wait and isinstance(error, RateLimitError) and await _made_room(imports, services, user, request):
+                continue
+            response.headers.update(headers_of(error))
+            left = (file_name(file.filename) for file in files[len(imports) :])
+            imports += [_refused(name, f"{names.printable(name)} was not taken. {error}") for name in left]
     if wait:
         imports = await _ended(imports, services, user, request, replace)
     response.status_code = 200 if wait else 202
@@ -114,11 +129,25 @@ def _prepare(user: UserSession, collection: str, wait: bool, replace: bool) -> N
 
 async def _submit(services: Services, user: UserSession, collection: str, file: UploadFile, password: str) -> Import:
     name = file_name(file.filename)
+    await file.seek(0)  # it may have been refused before
     try:
         job_id = await upload(services.library, user, collection, name, body_of(file), password or None)
     except DocumentError as error:
-        return Import(document=names.printable(name), state="failed", status="failed", error=str(error))
+        return _refused(name, str(error))
     return await run_in_threadpool(_now, services, job_id)
+
+
+def _refused(name: str, error: str) -> Import:
+    return Import(document=names.printable(name), state="failed", status="failed", error=error)
+
+
+async def _made_room(imports: list[Import], services: Services, user: UserSession, request: Request) -> bool:
+    """Waits for the earliest of these that was not seen to end. False if there is none, or the client has left."""
+    for index, each in enumerate(imports):
+        if each.status is None:
+            [imports[index]] = await _ended([each], services, user, request, replace=False)
+            return not await request.is_disconnected()
+    return False
 
 
 async def _ended(

@@ -54,7 +54,7 @@ def mcp_server(services: Services, user: UserSession, default: str) -> MCPServer
             yield from (event for event in events if isinstance(event, Answer))
 
         start_model()
-        with _explained(), Worker(services, user, job) as work:
+        with _explained(), Worker(services, user, job, [("The question", question)]) as work:
             return schemas.Answer(**(await work.last()).to_json())
 
     return server

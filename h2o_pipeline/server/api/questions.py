@@ -129,7 +129,12 @@ def _respond(collection: str, request: Asking, way: Way, question: Question) -> 
             kind = type(each).__name__.lower()
             yield event({"type": kind, **_fields(each)}, kind)
 
-    return Streamed(frames) if request.stream else Unstreamed(whole)
+    given = [
+        ("The question", question.text),
+        ("The history", "".join(each["content"] for each in question.history)),
+        ("The system prompt", request.system_prompt or ""),
+    ]
+    return Streamed(frames, given=given) if request.stream else Unstreamed(whole, given)
 
 
 def _fields(each: Event) -> dict[str, Any]:
@@ -140,6 +145,6 @@ def _fields(each: Event) -> dict[str, Any]:
 
 def _collection(user: UserSession, name: str, documents: Sequence[str] | None) -> Collection:
     collection = user.read(name)
-    for document in documents or ():
+    for document in dict.fromkeys(documents or ()):
         collection.document(document)  # a misspelt name is an error, not an empty result
     return collection

@@ -17,7 +17,7 @@ from h2o_pipeline.errors import H2OError
 from h2o_pipeline.server.api.dependencies import Services, services_of
 from h2o_pipeline.server.auth import user_of
 from h2o_pipeline.server.errors import body_of, presentable
-from h2o_pipeline.server.runner import Runner
+from h2o_pipeline.server.runner import Given, Runner, disconnection
 
 Item = TypeVar("Item")
 
@@ -30,8 +30,8 @@ def event(data: Any, name: str | None = None) -> str:
 
 
 class ApiRunner(Runner):
-    def __init__(self, services: Services, user: UserSession) -> None:
-        super().__init__(services.models, user)
+    def __init__(self, services: Services, user: UserSession, given: Given = ()) -> None:
+        super().__init__(services.models, user, given=given)
         self.services = services
 
 
@@ -46,9 +46,9 @@ class End:
 class Worker(Generic[Item]):
     """Runs a job on a thread of its own. `items` gets what the job yields, and then an `End`."""
 
-    def __init__(self, services: Services, user: UserSession, job: Job[Item]) -> None:
+    def __init__(self, services: Services, user: UserSession, job: Job[Item], given: Given = ()) -> None:
         self.items: asyncio.Queue[Item | End] = asyncio.Queue()
-        self._runner, self._job, self._loop = ApiRunner(services, user), job, asyncio.get_running_loop()
+        self._runner, self._job, self._loop = ApiRunner(services, user, given), job, asyncio.get_running_loop()
 
     def __enter__(self) -> "Worker[Item]":
         threading.Thread(target=self._run, name="h2o-request", daemon=True).start()
@@ -86,15 +86,15 @@ class Worker(Generic[Item]):
 
 
 class _Working(Response):
-    def __init__(self, job: Job[Any]) -> None:
+    def __init__(self, job: Job[Any], given: Given) -> None:
         super().__init__()
-        self._job = job
+        self._job, self._given = job, given
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
-        with Worker(await services_of(request), user_of(request), self._job) as work:
+        with Worker(await services_of(request), user_of(request), self._job, self._given) as work:
             answering = asyncio.create_task(self._answer(work, scope, receive, send))
-            leaving = asyncio.create_task(_disconnection(receive))
+            leaving = asyncio.create_task(disconnection(receive))
             try:
                 done, _ = await asyncio.wait((answering, leaving), return_when=asyncio.FIRST_COMPLETED)
             finally:
@@ -110,11 +110,11 @@ class _Working(Response):
 class Unstreamed(_Working):
     """Sends what `job` returns, as JSON."""
 
-    def __init__(self, job: Callable[[ApiRunner], Any]) -> None:
+    def __init__(self, job: Callable[[ApiRunner], Any], given: Given = ()) -> None:
         def once(runner: ApiRunner) -> Generator[Response, None, None]:
             yield JSONResponse(job(runner))
 
-        super().__init__(once)
+        super().__init__(once, given)
 
     async def _answer(self, work: Worker[Response], scope: Scope, receive: Receive, send: Send) -> None:
         await (await work.last())(scope, receive, send)
@@ -133,8 +133,9 @@ class Streamed(_Working):
         failure: Callable[[H2OError], str] = lambda error: event(body_of(error)),
         idle: str = ": working\n\n",
         last: str = "data: [DONE]\n\n",
+        given: Given = (),
     ) -> None:
-        super().__init__(job)
+        super().__init__(job, given)
         self._media_type, self._failure, self._idle, self._last = media_type, failure, idle, last
 
     async def _answer(self, work: Worker[str], scope: Scope, receive: Receive, send: Send) -> None:
@@ -155,8 +156,3 @@ class Streamed(_Working):
                 return await work.items.get()
         except TimeoutError:
             return self._idle
-
-
-async def _disconnection(receive: Receive) -> None:
-    while (await receive())["type"] != "http.disconnect":
-        pass

@@ -87,7 +87,7 @@ async def generate_stream(body: GenerateStream, user: Caller) -> Response:
         else:
             yield _frame(text)
 
-    return Streamed(frames, "application/octet-stream", _failure, idle="", last="")
+    return Streamed(frames, "application/octet-stream", _failure, idle="", last="", given=[("The prompt", body.prompt)])
 
 
 @router.post("/embed_text")

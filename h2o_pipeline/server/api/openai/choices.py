@@ -57,4 +57,4 @@ def respond(request: Sampling, order: Order, shape: Shape) -> Response:
         if with_usage:
             yield event(start | {"choices": [], "usage": sum(usages, Usage()).to_json()})
 
-    return Streamed(chunks) if request.stream else Unstreamed(whole)
+    return Streamed(chunks, given=order.given) if request.stream else Unstreamed(whole, order.given)

@@ -19,6 +19,7 @@ from fastapi import APIRouter
 from pydantic import ConfigDict
 from starlette.responses import Response
 
+from h2o_pipeline.answer.request import cannot_fit
 from h2o_pipeline.errors import AccessError, ContextLengthError, OptionError
 from h2o_pipeline.server.api.openai import models
 from h2o_pipeline.server.api.openai.completions import Texts, as_list
@@ -69,6 +70,10 @@ class EmbeddingRequest(Body):
 @router.post("/embeddings", summary="Turn texts into vectors")
 async def create_embedding(request: EmbeddingRequest) -> Response:
     """Token ids are OpenAI's (cl100k_base). A text too long for the embedder gets the mean of its parts."""
+    for each in as_list(request.input):
+        if cannot_fit(each, _LONGEST) if isinstance(each, str) else len(each) > 8 * _LONGEST:
+            size = f"{len(each):,} {'characters' if isinstance(each, str) else 'ids'}"
+            raise ContextLengthError(f"An input has {size}, and may have {_LONGEST:,} tokens. Split it.")
     return Unstreamed(lambda runner: _embed(request, runner))
 
 
@@ -96,7 +101,10 @@ def _embed(request: EmbeddingRequest, runner: ApiRunner) -> dict[str, Any]:
 
 def _vectors(texts: list[str], embedder: "Embedder", runner: ApiRunner) -> tuple[np.ndarray, int]:
     """And how many tokens were read."""
-    parts = [(index, *part) for index, text in enumerate(texts) for part in _parts(text, embedder)]
+    parts: list[tuple[int, str, int]] = []
+    for index, text in enumerate(texts):
+        runner.check()
+        parts += [(index, *part) for part in _parts(text, embedder)]
     owners, words, counts = (list(column) for column in zip(*parts, strict=True))
     made = []
     for start in range(0, len(words), _BATCH):

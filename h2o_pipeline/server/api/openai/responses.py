@@ -242,7 +242,8 @@ async def create_response(request: ResponseRequest, services: Server) -> Respons
     def failure(error: H2OError) -> str:
         return "".join(event(each, each["type"]) for each in events.failure(error))
 
-    return Streamed(frames, failure=failure, last="") if request.stream else Unstreamed(whole)
+    given = order.given
+    return Streamed(frames, failure=failure, last="", given=given) if request.stream else Unstreamed(whole, given)
 
 
 def _order(request: ResponseRequest) -> Order:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from h2o_pipeline.answer import Answer
 from h2o_pipeline.generation.text_model import Logprob, Prompt, Report
+from h2o_pipeline.server.runner import Given
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,18 @@ class Order:
     n: int = 1
     tools: Tools | None = None
     names: Mapping[str, str] = field(default_factory=dict)  # the request's name for an option, where it differs
+
+    @property
+    def given(self) -> Given:
+        tools = str(self.tools.functions) if self.tools else ""
+        return [("The prompt", tools + _text_of(prompt)) for prompt in self.prompts]
+
+
+def _text_of(prompt: Prompt) -> str:
+    """Token ids have none, and need no tokeniser."""
+    if isinstance(prompt, str):
+        return prompt
+    return "".join(str(value) for each in prompt if isinstance(each, Mapping) for value in each.values())
 
 
 @dataclass(frozen=True)

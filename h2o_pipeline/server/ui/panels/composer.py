@@ -6,7 +6,6 @@ from typing import Any
 
 import gradio as gr
 
-from h2o_pipeline.answer.request import check_length
 from h2o_pipeline.errors import SettingError
 from h2o_pipeline.generation.presets import preset_of
 from h2o_pipeline.server.ui.answering import Plan, Run
@@ -95,7 +94,7 @@ def ask_again(context: Context, choices: Choices, turn: int, text: str | None = 
 
 def _start(context: Context, choices: Choices, exchange: Exchange, replacing: int | None = None) -> None:
     user, visit, services = context.user, context.visit, context.services
-    check_length("The question", exchange.question, services.models.context_length)
+    services.models.check_question(exchange.question)
     if context.busy and context.run:
         raise SettingError("An answer is still being written. Wait for it, or stop it.")
     stop(context)  # of a chat that was left
