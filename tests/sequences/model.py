@@ -1,4 +1,4 @@
-"""What a library should hold after any ordinary actions, with no storage in it. Every document has a text of its own."""
+"""What a library should hold after any ordinary actions, with no storage in it. No two texts are alike."""
 
 from copy import deepcopy
 from dataclasses import dataclass, field

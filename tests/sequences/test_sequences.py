@@ -1,4 +1,4 @@
-"""Seeded sequences of ordinary actions on a real library, held to `model.py`. Answers are made without a language model."""
+"""Seeded sequences of ordinary actions on a real library, held to `model.py`. No language model runs."""
 
 import shutil
 import tempfile
@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
@@ -58,7 +58,7 @@ class Sequences(RuleBasedStateMachine):
         shutil.rmtree(self.folder)
 
     def fresh(self):
-        return f"Entry {next(self.numbers)}."
+        return f"{next(self.numbers):09}"
 
     def user(self, person):
         return self.accounts.session_of(next(each for each in self.accounts.people() if each.id == person))
@@ -315,7 +315,8 @@ class Sequences(RuleBasedStateMachine):
 
 def test_no_sequence_of_ordinary_actions_loses_work_or_widens_access(tiny, tmp_path, full, monkeypatch):  # noqa: F811
     monkeypatch.setattr(logins, "COST", CHEAP_HASH)
+    # It does not shrink a failure, which would take minutes.
     in_memory = Path("/dev/shm")  # each action waits for the disk several times
     parent = in_memory if in_memory.is_dir() else tmp_path
-    chosen = settings(max_examples=2_000 if full else 12, stateful_step_count=15)
+    chosen = settings(max_examples=2_000 if full else 12, stateful_step_count=15, phases=[Phase.generate])
     run_state_machine_as_test(lambda: Sequences(tiny, parent), settings=chosen)
