@@ -18,6 +18,7 @@ MEANINGLESS = re.compile("[\x00-\x08\x0e-\x1b\x80-\x9f\ue000-\uf8ff\ufffd]")
 LIGATURE = re.compile(rf"[^\W\d]{UNKNOWN}[^\W\d]|{UNKNOWN}[^\W\d]{{2}}|[^\W\d]{{2}}{UNKNOWN}")
 
 _OF_ONE_HEIGHT = ("ABCDEFGHIKLMNOPRSTUVWXYZ", "acemnorsuvwx")
+_CODE = re.compile("[\x00-\x1f]")
 _FLAT = "-.,'\"_=~`"
 _ACCENTS = re.compile("[\xc0-\u02af]")
 _WORD = re.compile(r"[^ \r\n]{3,14}")
@@ -33,6 +34,11 @@ _TICKS = {
     b"Wingdings": {"¨": "☐", "o": "☐", "p": "☐", "x": "☒", "ý": "☒", "þ": "☒", "ü": "✓", "û": "✗"},
     b"ZapfDingbats": {"3": "✓", "4": "✔", "5": "✕", "6": "✖", "7": "✗", "8": "✘", "l": "●", "n": "■"},
 }
+
+
+def is_mostly_codes(text: str) -> bool:
+    """Figures in a font with no map come as control codes, and may be too few to judge the font by."""
+    return not text.isprintable() and len(text) > 3 and len(set(_CODE.findall(text))) > max(1, len(text) / 4)
 
 
 def symbol(character: str, font: bytes) -> str:

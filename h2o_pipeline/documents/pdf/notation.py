@@ -45,7 +45,7 @@ class Spelling:
     def near(self, left: float, top: float, right: float, bottom: float) -> list[int]:
         boxes = self.boxes
         touches = (boxes[:, 0] < right) & (boxes[:, 2] > left) & (boxes[:, 1] < bottom) & (boxes[:, 3] > top)
-        return np.flatnonzero(touches).tolist()  # type: ignore[no-any-return]
+        return np.flatnonzero(touches).tolist()
 
     def crossed_by(self, rules: NDArray) -> NDArray:
         """Which rules run through text. Where that has several baselines, its box must do."""
@@ -54,7 +54,7 @@ class Spelling:
         uneven = list(self._glyphs)
         lowest[uneven] = (0.2 * top + 0.8 * bottom)[uneven]
         at, start, end = rules.T[:, :, None]
-        return ((at > 0.8 * top + 0.2 * bottom) & (at < lowest) & (start < right) & (end > left)).any(axis=1)  # type: ignore[no-any-return]
+        return ((at > 0.8 * top + 0.2 * bottom) & (at < lowest) & (start < right) & (end > left)).any(axis=1)
 
     def spans(self, struck: list[str]) -> Iterator[Span]:
         for index, span in enumerate(self._spans):
@@ -111,7 +111,7 @@ def _dividing(boxes: NDArray, rules: NDArray) -> NDArray:
     at, start, end = rules.T
     between = (at > above[1]) & (at < below[3]) & (start < above[2]) & (end > below[0])
     fits = (np.abs(end - above[2]) < 4) | (np.abs(start - below[0]) < 4)
-    return (between & fits & (above[2] < end + 2) & (below[0] > start - 2)).any(axis=0)  # type: ignore[no-any-return]
+    return (between & fits & (above[2] < end + 2) & (below[0] > start - 2)).any(axis=0)
 
 
 def _fraction(spelling: Spelling, bar: Rule) -> bool:

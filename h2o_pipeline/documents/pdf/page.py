@@ -33,8 +33,10 @@ def read_page(page: PdfPage, annotations: Annotations, source: Source, seen: set
     graphics = read_graphics(page)
     typed = read_text(page, graphics, annotations)
     layers, pictures = typed.layers, _shown(page, graphics.pictures)
+    if is_meaningless := scans.is_meaningless(layers):
+        layers, typed.struck = [], []
     is_garbled = scans.is_garbled(layers)
-    is_scan = scans.is_scan(layers, pictures, graphics.count)
+    is_scan = is_meaningless or scans.is_scan(layers, pictures, graphics.count)
     waits_whole = is_garbled or is_scan or is_held
     if waits_whole and not source.ocr:
         return Page(waits=True)
@@ -50,7 +52,7 @@ def read_page(page: PdfPage, annotations: Annotations, source: Source, seen: set
         return Page(lay_out(scanned, has_headings=False), doubts=found.doubts)
     if is_garbled:
         layers = list(scans.mended(page, layers, found.doubts.append))
-    if is_scan and annotations.entries and (layers[0][0].turns - scanned[0][0].turns) % 4 == 0:
+    if is_scan and layers and annotations.entries and (layers[0][0].turns - scanned[0][0].turns) % 4 == 0:
         scanned[0][1].extend(scans.moved(layers.pop(0), scanned[0][0]))  # the labels are in the picture
     found.items = inserted(lay_out(layers), lay_out(scanned, has_headings=is_scan))
     if is_scan and not found.items and not found.doubts:

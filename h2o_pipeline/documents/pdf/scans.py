@@ -28,14 +28,14 @@ _LETTERHEAD, _WIDEST_LOGO = 0.15, 0.4  # of the page's height, and of its width
 _FEWEST_STROKES = 12  # that a line of text cuts
 
 
+def is_meaningless(layers: list[Layer]) -> bool:
+    """Where many signs have no meaning, the rest are not to be trusted either, nor where they seem to stand."""
+    text = "".join(span.text for _, spans in layers for span in spans)
+    return len(MEANINGLESS.findall(text)) > 0.3 * len(text)
+
+
 def is_garbled(layers: list[Layer]) -> bool:
-    """Also marks the spans. Where many signs have no meaning, the rest are not to be trusted either."""
-    spans = [span for _, spans in layers for span in spans]
-    text = " ".join(span.text for span in spans)
-    if len(MEANINGLESS.findall(text)) > 0.3 * (len(text) - len(spans) + 1):
-        for span in spans:
-            span.is_garbled = True
-    return any(span.is_garbled for span in spans) or (UNKNOWN in text and bool(LIGATURE.search(text)))
+    return any(_is_doubtful(span) for _, spans in layers for span in spans)
 
 
 def is_scan(layers: list[Layer], pictures: list[Box], objects: int) -> bool:
@@ -81,14 +81,18 @@ def recognised(page: PdfPage, typed: list[Layer], warn: Warn, only: list[Box] | 
 def mended(page: PdfPage, layers: list[Layer], warn: Warn) -> Iterator[Layer]:
     """Garbled spans are replaced by what OCR reads there. Of a word with a lost ligature, only that is."""
     for frame, spans in layers:
-        doubtful = [span for span in spans if span.is_garbled or LIGATURE.search(span.text)]
+        doubtful = list(filter(_is_doubtful, spans))
         if not doubtful:
             yield frame, spans
             continue
-        seen = moved(recognised(page, [], warn, [frame.box([span]) for span in doubtful]), frame)
+        # A glyph whose code is that of a space has no place in its span, so the boxes are widened.
+        boxes = [frame.box([replace(s, left=s.left - 4 * s.size, right=s.right + 4 * s.size)]) for s in doubtful]
+        sound = [(other, [span for span in own if not _is_doubtful(span)]) for other, own in layers]
+        seen = moved(recognised(page, sound, warn, boxes), frame)
+        seen = [replace(line, text=text) for line in seen if (text := line.text.strip("| "))]  # a table's rules
         garbled = [span for span in doubtful if span.is_garbled]
         kept = [
-            _with_ligatures(span, seen, warn) if span in doubtful else span for span in spans if not span.is_garbled
+            _with_ligatures(span, seen, warn) if _is_doubtful(span) else span for span in spans if not span.is_garbled
         ]
         read = [
             replace(line, top=span.top, bottom=span.bottom, size=span.size, bold=span.bold, order=span.order)
@@ -107,11 +111,16 @@ def moved(layer: Layer, to: Frame) -> list[Span]:
     return [Span(span.text, *to.edges(frame.box([span])), span.size * scale) for span in spans]
 
 
+def _is_doubtful(span: Span) -> bool:
+    return span.is_garbled or (UNKNOWN in span.text and bool(LIGATURE.search(span.text)))
+
+
 def _either(typed: list[Span], read: list[Span], size: float) -> list[Span]:
     """An ornate font may only seem garbled. If OCR agrees with it, its own text is the more exact."""
     typed, read = ([span for span in spans if span.size == size] for spans in (typed, read))
-    words = (re.findall(r"\w+", " ".join(span.text for span in spans).lower()) for spans in (typed, read))
-    return typed if SequenceMatcher(None, *words).quick_ratio() > 0.6 else read
+    own, seen = (" ".join(span.text for span in spans).lower() for spans in (typed, read))
+    agrees = SequenceMatcher(None, re.findall(r"\w+", own), re.findall(r"\w+", seen)).quick_ratio() > 0.6
+    return typed if own and seen and agrees else read
 
 
 def _with_ligatures(span: Span, seen: list[Span], warn: Warn) -> Span:

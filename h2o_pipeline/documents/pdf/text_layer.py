@@ -205,6 +205,7 @@ class _Characters:
                     start,
                 )
             )
+            spans[-1].is_garbled = fonts.is_mostly_codes(text)
             by_font[font].append((spans[-1], (start, end)))
         for found in by_font.values():
             if fonts.is_misnamed(self._text, (stretch for _, stretch in found), self._address, quarters % 2 == 1):
@@ -229,7 +230,7 @@ class _Characters:
         heights = np.maximum.reduceat(boxes[:, 3] - boxes[:, 1], bounds[:-1])[indices]
         usual = sorted((span.bottom - span.top) / span.size for span in spans)[len(spans) // 2]
         is_tall = heights > 1.25 * min(usual, 1.3) * sizes
-        return indices[is_small | (unevenness > 0.1 * sizes) | is_tall].tolist()  # type: ignore[no-any-return]
+        return indices[is_small | (unevenness > 0.1 * sizes) | is_tall].tolist()
 
     def _glyphs(self, words: list[list[int]], boxes: list[list[float]], span: Span, quarters: int) -> list[Glyph]:
         """In the order of reading, which for a raised figure is not always that of drawing."""
@@ -245,11 +246,9 @@ class _Characters:
         points = native.origins(self._address, own)
         found = [native.loose_boxes(self._address, own), native.ink_boxes(self._address, own), np.hstack([points] * 2)]
         loose, inks, origins = self.upright(np.vstack(found), quarters).reshape(3, -1, 4).tolist()
-        is_layer = (
-            raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(self._handle, own[0]))
-            == raw.FPDF_TEXTRENDERMODE_INVISIBLE
-        )
-        self._size(own[0])
+        mode = raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(self._handle, own[0]))
+        is_layer = mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE
+        native.char_matrix(self._address, own[0], self._matrix_address)
         slope = math.tan(quarters * math.pi / 2 - math.atan2(self._matrix.b, self._matrix.a))
         glyphs: list[Glyph] = []
         size, last = span.size, None
@@ -260,15 +259,20 @@ class _Characters:
                 continue
             if (box[1], box[3]) != last:
                 size, last = self._size(at) or span.size, (box[1], box[3])
-            glyph = Glyph(letter, *box, size, baseline=y - slope * (x - span.centre), after_space=index in spaced)
+            glyph = Glyph(
+                letter,
+                box[0],
+                box[1],
+                box[2],
+                box[3],
+                size,
+                baseline=y - slope * (x - span.centre),
+                after_space=index in spaced,
+            )
             if is_layer or abs(slope) > 1:  # another program's OCR, or vertical writing: neither keeps to a baseline
                 glyph.size, glyph.baseline = span.size, span.bottom - 0.2 * span.size
-            elif (
-                "0" <= letter <= "9"
-                and 0 < ink[3] - ink[1] < 0.52 * size
-                and (y - ink[3] > 0.2 * size or y - ink[1] < 0.38 * size < 0.3 * size + ink[3] - y)
-            ):
-                glyph.size, glyph.baseline = 0.6 * size, glyph.baseline + ink[3] - y  # the font's own small figure
+            elif "0" <= letter <= "9" and _is_small_figure((y - ink[1]) / size, (y - ink[3]) / size):
+                glyph.size, glyph.baseline = 0.6 * size, glyph.baseline + ink[3] - y
             glyphs.append(glyph)
         return glyphs
 
@@ -302,8 +306,13 @@ def _bounds_of_spans(boxes: NDArray, uprights: tuple[Rule, ...]) -> list[int]:
     return [0, *(np.flatnonzero(apart) + 1).tolist(), len(boxes)]
 
 
-def _ranges(values: NDArray, firsts: ArrayLike) -> NDArray:
-    return np.maximum.reduceat(values, firsts) - np.minimum.reduceat(values, firsts)  # type: ignore[no-any-return]
+def _is_small_figure(top: float, bottom: float) -> bool:
+    """A font's own raised or lowered figure has the size and baseline of any other. Its ink, in sizes, tells."""
+    return 0 < top - bottom < 0.52 and (bottom > 0.2 or (top < 0.38 and bottom < -0.08))
+
+
+def _ranges(values: NDArray, firsts: NDArray | list[int]) -> NDArray:
+    return np.maximum.reduceat(values, firsts) - np.minimum.reduceat(values, firsts)
 
 
 def _paired(text: str) -> str:

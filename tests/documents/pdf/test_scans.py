@@ -58,6 +58,12 @@ def test_code_part_numbers_and_other_languages_are_not_taken_for_garbled(read, f
     assert read("a.pdf", pdf(*pages), ocr=False).unread_pages == ()
 
 
+@pytest.mark.long
+def test_a_page_of_control_codes_is_read_whole(read):
+    codes = {letter: chr(3 + at) for at, letter in enumerate(dict.fromkeys(WARRANTY))}
+    assert WARRANTY in text_of(read("a.pdf", mapped(WARRANTY, codes)))
+
+
 def pasted(image, x, y, width):
     return lambda canvas: canvas.drawImage(ImageReader(image), x, y, width, width * image.height / image.width)
 
