@@ -16,6 +16,7 @@ from tests.documents.making import pdf, text_of
 UNRULY_READER = """
 import os, re, sys, time
 sys.path.append(sys.argv[1])
+from h2o_pipeline import progress
 from h2o_pipeline.documents import worker
 from h2o_pipeline.documents.readers import text
 well_behaved = text.read
@@ -34,6 +35,9 @@ def read(source):
             print("noise", flush=True)
             source.progress(step, 8)
             time.sleep(0.2)
+    if order == b"download":
+        with progress.step("Downloading a model"):
+            time.sleep(1.3)
     return well_behaved(source)
 text.read = read
 worker.main()
@@ -71,6 +75,11 @@ def test_a_parser_that_misbehaves_costs_only_its_file(read, unruly, order, limit
 def test_progress_restarts_the_clock_and_printing_does_no_harm(read, unruly):
     read("warm.txt", "Warm.")
     assert text_of(read("a.txt", "plod", limits=Limits(max_read_seconds=1))) == "plod"
+
+
+def test_a_download_stops_the_clock(read, unruly):
+    read("warm.txt", "Warm.")
+    assert text_of(read("a.txt", "download", limits=Limits(max_read_seconds=1))) == "download"
 
 
 def test_a_stuck_read_holds_up_no_other_and_can_be_cancelled(read, write, unruly):
