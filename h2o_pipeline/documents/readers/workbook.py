@@ -13,7 +13,7 @@ from h2o_pipeline.documents.readers.spreadsheets.types import At, Note, Sheet
 from h2o_pipeline.documents.readers.spreadsheets.values import error_entry
 from h2o_pipeline.documents.source import Source
 from h2o_pipeline.documents.tables import cell_text, is_filled
-from h2o_pipeline.documents.types import Block, Reading
+from h2o_pipeline.documents.types import Reading
 
 _NAMED = 3
 _LONGEST_LABEL = 60
@@ -86,9 +86,8 @@ def _add_picture(outline: Outline, source: Source, note: Note, data: bytes) -> N
     first = len(outline.blocks)
     add_picture(outline, source, data)
     if outline.blocks[first:]:
-        block, lead = outline.blocks[first], f"Picture{_where(note)}:"
-        named = replace(block, text=f"{lead} {block.text.removeprefix('Picture: ')}")
-        outline.blocks[first : first + 1] = [Block(lead, outline.place), block] if block.table else [named]
+        block = outline.blocks[first]
+        outline.blocks[first] = replace(block, text=block.text.replace("Picture", f"Picture{_where(note)}", 1))
 
 
 def _where(note: Note) -> str:

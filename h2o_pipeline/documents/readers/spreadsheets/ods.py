@@ -1,8 +1,10 @@
 """OpenDocument spreadsheets, which save the text that each cell shows beside its value."""
 
 import re
+import zipfile
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 from h2o_pipeline.documents.encoding import tidy_line
 from h2o_pipeline.documents.outline import Outline
@@ -19,6 +21,9 @@ _MANIFEST = "META-INF/manifest.xml"
 _OFFICE, _TABLE, _TEXT = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("office", "table", "text")
 )
+_CELL, _STYLE, _FORMULA = _TABLE + "table-cell", _TABLE + "style-name", _TABLE + "formula"
+_TYPE, _REPEATED = _OFFICE + "value-type", _TABLE + "number-columns-repeated"
+_ROWS, _COLUMNS = _TABLE + "number-rows-spanned", _TABLE + "number-columns-spanned"
 _PARAGRAPHS = (_TEXT + "p", _TEXT + "h")
 _CHARACTERS = {"s": " ", "tab": " ", "line-break": "\n"}
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
@@ -33,7 +38,7 @@ def sheets(source: Source, package: Package, outline: Outline) -> Iterator[Sheet
     book, done = _Workbook(package, outline.struck), 0
     for style in elements(package.read("styles.xml"), "style") if "styles.xml" in package else ():
         book.add_style(style)
-    for element in elements(package.read("content.xml"), "style", "table-column", "table-row", "shapes", "table"):
+    for element in _content(source):
         if (name := name_of(element)) == "style":
             book.add_style(element)
         elif name == "table-column":
@@ -50,6 +55,12 @@ def sheets(source: Source, package: Package, outline: Outline) -> Iterator[Sheet
         outline.warnings.append(
             f"{source.name} repeats a cell over a million times, and it was read once. Clear what is filled in vain."
         )
+
+
+def _content(source: Source) -> Iterator[Element]:
+    """Unpacked as it is read, as it is many times the size of what it holds."""
+    with source.open() as stream, zipfile.ZipFile(stream) as archive, archive.open("content.xml") as xml:
+        yield from elements(xml, "style", "table-column", "table-row", "shapes", "table")
 
 
 class _Workbook:
@@ -87,17 +98,18 @@ class _Workbook:
         cells: dict[int, Entry] = {}
         column, is_bold = 1, True
         for cell in row:
-            at, count = At(self._row, column), int(cell.get(_TABLE + "number-columns-repeated", 1))
+            given, children = dict(cell.items()), cell[:]
+            count = int(given.get(_REPEATED, 1))
+            if children or _TYPE in given or _FORMULA in given:
+                style = given.get(_STYLE) or "".join(self._columns[column - 1 : column])
+                if (found := self._entry(cell, given, children, column, style)) not in ("", None):
+                    cells[column], is_bold = found, is_bold and style in self._bold
+                    if count > 1:
+                        cells |= dict.fromkeys(range(column, column + self._allowed(count, 1)), found)
             column += count
-            if len(cell) or cell.get(_OFFICE + "value-type") or cell.get(_TABLE + "formula"):
-                style = cell.get(_TABLE + "style-name") or "".join(self._columns[at.column - 1 : at.column])
-                if cell.tag == _TABLE + "table-cell" and (found := self._entry(cell, at, style)) not in ("", None):
-                    cells |= dict.fromkeys(range(at.column, at.column + self._allowed(count, 1)), found)
-                    is_bold = is_bold and style in self._bold
-                self.add_notes(cell, at)
         count = int(row.get(_TABLE + "number-rows-repeated", 1))
         for copy in range(self._row, self._row + self._allowed(count, len(cells))) if cells else ():
-            self._sheet.cells[copy] = dict(cells)
+            self._sheet.cells[copy] = dict(cells) if count > 1 else cells
             self._sheet.light_rows.update([] if is_bold else [copy])
         self._row += count
 
@@ -117,20 +129,26 @@ class _Workbook:
         self._repeats += (count - 1) * cells
         return count
 
-    def _entry(self, cell: Element, at: At, style: str) -> Entry:
-        rows, columns = (int(cell.get(f"{_TABLE}number-{each}-spanned", 1)) for each in ("rows", "columns"))
-        if rows * columns > 1:
-            self._sheet.merges.append((at, At(at.row + rows - 1, at.column + columns - 1)))
-        look, value, formula = self._looks.get(style, "plain"), _value(cell), cell.get(_TABLE + "formula")
-        lines = list(cell.iterchildren(*_PARAGRAPHS))
-        if formula and not lines and not value and cell.get(_OFFICE + "value-type") != "string":
-            self._sheet.unsaved[at] = Formula(formula.partition("=")[2])
-        text = self._text(lines, look if value is None else "plain")
+    def _entry(self, cell: Element, given: dict[str, str], children: list[Element], column: int, style: str) -> Entry:
+        look, value, formula = self._looks.get(style, "plain"), _value(given), given.get(_FORMULA)
+        if len(children) == 1 and look == "plain" and not len(children[0]) and children[0].tag == _PARAGRAPHS[0]:
+            lines, text = children, children[0].text or ""
+        else:
+            lines = [child for child in children if child.tag in _PARAGRAPHS]
+            text = self._text(lines, look if value is None else "plain")
+            self.add_notes(cell, At(self._row, column))
+        if cell.tag != _CELL:  # a merged cell covers it
+            return None
+        if _ROWS in given or _COLUMNS in given:
+            last = At(self._row + int(given.get(_ROWS, 1)) - 1, column + int(given.get(_COLUMNS, 1)) - 1)
+            self._sheet.merges.append((At(self._row, column), last))
+        if formula and not lines and not value and given.get(_TYPE) != "string":
+            self._sheet.unsaved[At(self._row, column)] = Formula(formula.partition("=")[2])
         if formula and _ERROR.fullmatch(text):
             return error_entry(text)
         if value is None:
-            return text or ("" if lines else cell.get(_OFFICE + "string-value"))
-        found = entry(tidy_line(text).strip("#"), value)  # a column that is too narrow shows ###
+            return text or ("" if lines else given.get(_OFFICE + "string-value"))
+        found = _shown(text, value)
         return found if look == "plain" else written([Run(cell_text(found), look)], self._struck)
 
     def _text(self, lines: Iterable[Element], look: Look) -> str:
@@ -147,17 +165,22 @@ class _Workbook:
             yield Run(child.tail or "", look)
 
 
-def _value(cell: Element) -> Cell:
+@lru_cache(maxsize=16_384, typed=True)
+def _shown(text: str, value: Cell) -> Entry:
+    return entry(tidy_line(text).strip("#"), value)  # a column that is too narrow shows ###
+
+
+def _value(given: dict[str, str]) -> Cell:
     """None for a text."""
-    kind = cell.get(_OFFICE + "value-type")
+    kind = given.get(_TYPE)
     try:
         if kind in ("float", "percentage", "currency"):
-            return float(cell.get(_OFFICE + "value", ""))
+            return float(given.get(_OFFICE + "value", ""))
         if kind == "date":
-            return datetime.fromisoformat(cell.get(_OFFICE + "date-value", "")).replace(tzinfo=None)
+            return datetime.fromisoformat(given.get(_OFFICE + "date-value", "")).replace(tzinfo=None)
     except ValueError:
         return None
-    if kind == "time" and (span := _DURATION.fullmatch(cell.get(_OFFICE + "time-value", ""))):
+    if kind == "time" and (span := _DURATION.fullmatch(given.get(_OFFICE + "time-value", ""))):
         days, hours, minutes, seconds = (float(part or 0) for part in span.groups()[1:])
         return timedelta(days, seconds, minutes=minutes, hours=hours) * (-1 if span[1] else 1)
-    return cell.get(_OFFICE + "boolean-value") == "true" if kind == "boolean" else None
+    return given.get(_OFFICE + "boolean-value") == "true" if kind == "boolean" else None

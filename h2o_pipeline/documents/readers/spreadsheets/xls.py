@@ -47,7 +47,7 @@ def sheets(source: Source, outline: Outline) -> Iterable[Sheet]:
 
 def _sheets(source: Source, book: Any, struck: list[str]) -> Iterator[Sheet]:
     whole, styles = None, [_style(book, each) for each in book.xf_list]
-    with suppress(OSError):  # it reads nothing older than Excel 97
+    with suppress(OSError, ValueError):  # it reads nothing older than Excel 97
         whole = Workbook.from_bytes(source.read())
     calculator = Calculator(source, lambda path: whole and whole.save(str(path)), bool(book.datemode))
     for at in range(book.nsheets):
