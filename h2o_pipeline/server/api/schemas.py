@@ -163,6 +163,7 @@ class Citation(BaseModel):
     document: str
     page: int | None
     quote: str = Field(description="An exact part of that document and page.")
+    seconds: float | None = Field(default=None, description="Only in a recording: when the quote begins.")
 
 
 class Sentence(BaseModel):
