@@ -36,7 +36,7 @@ def read_page(page: PdfPage, annotations: Annotations, source: Source, seen: set
     if is_meaningless := scans.is_meaningless(layers):
         layers, typed.struck = [], []
     is_garbled = scans.is_garbled(layers)
-    is_scan = is_meaningless or scans.is_scan(layers, pictures, graphics.count)
+    is_scan = is_meaningless or (not typed.struck and scans.is_scan(layers, pictures, graphics.count))
     waits_whole = is_garbled or is_scan or is_held
     if waits_whole and not source.ocr:
         return Page(waits=True)

@@ -277,9 +277,9 @@ def _accounts_for(filled: list[tuple[list[Slot], list[list[Span]]]], count: int,
         return False
     if len(filled) < 6 and any(len(lines) > _LONGEST_CELL for _, lines in filled):
         return False
-    columned: dict[int, list[bool]] = defaultdict(list)  # whether each line of a column has figures set apart
+    columned: dict[int, list[int]] = defaultdict(list)  # the figures set apart in each line of a column
     for cell, lines in filled:
-        columned[cell[0][1]] += (any(_is_set_apart(*pair) for pair in pairwise(line)) for line in lines)
+        columned[cell[0][1]] += (sum(_is_set_apart(*pair) for pair in pairwise(line)) for line in lines)
     if any(sum(found) > max(1, len(found) / 4) for found in columned.values()):
         return False
     return spills <= len(filled) / 10

@@ -61,6 +61,12 @@ def test_struck_text_is_left_out_with_a_warning(read, is_drawn):
     assert (text_of(reading), reading.warnings) == ("Notice is 60 days.", ("Struck-out text was left out: “30”.",))
 
 
+def test_a_page_that_is_all_struck_out_is_not_taken_for_a_scan(read):
+    struck = [item for y in range(200, 500, 20) for item in [(50, y, "Void"), rule(50, y - 3, after("Void"), y - 3)]]
+    reading = read("a.pdf", pdf([(50, 200, "Kept.")], struck), ocr=False)
+    assert (text_of(reading), reading.unread_pages) == ("Kept.", ())
+
+
 def test_underlines_sums_and_grid_lines_change_nothing(read):
     page = [(50, 200, "120"), rule(50, 202, after("120"), 202), (50, 212, "450")]
     page += [(100, 300, "Target 80"), rule(50, 297, 400, 297)]
