@@ -19,6 +19,7 @@ function keep(storage, name, value, restore) {
     if (kept?.person === connection.person) restore(kept.value);
   });
   on("click", "a", (link) => { signingOut = link.matches("[href=logout]"); });
+  addEventListener("pageshow", ({ persisted }) => persisted && storage.removeItem(name)); // the page itself was kept
   addEventListener("pagehide", () => {
     if (restored && !signingOut && value().length) {
       storage.setItem(name, JSON.stringify({ person: connection.person, value: value() }));

@@ -62,7 +62,7 @@ def check_lengths(question: Question, model: TextModel, settings: AnswerSettings
             check_length(what, text, model.context_length)
     if len(question.text) > _SHORT and (tokens := model.count_tokens(question.text)) > model.context_length:
         raise ContextLengthError(
-            f"The question has {tokens:,} tokens, and the model's context holds {model.context_length:,}. "
+            f"The question has {tokens:,} tokens, and the model's context holds {model.context_length}. "
             "Ask a shorter question, or add the text as a document."
         )
 

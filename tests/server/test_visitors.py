@@ -170,7 +170,7 @@ def test_a_visitor_asks_about_what_was_opened_and_uploads_into_a_space_that_ends
     expect(page.locator("#imports")).to_contain_text("larger than")
     expect(page.locator("#documents")).to_contain_text("small.txt")
     assert page.request.post(site.url + "logout").ok
-    page.wait_for_url(site.url + "login")  # the open page notices
+    page.wait_for_url(site.url + "login?*")  # the open page notices
     eventually(lambda: ask_database(site.home, "SELECT 1 FROM documents WHERE name = 'small.txt'") == [])
 
 

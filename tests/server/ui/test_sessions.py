@@ -83,7 +83,6 @@ def test_a_visitor_who_presses_back_and_types_the_passphrase_again_keeps_their_f
         expect(tick_box(page, "note 0.txt")).to_be_visible()
         page.go_back()
         expect(page.get_by_role("status")).to_have_text("You are still signed in as a visitor.")
-        page.screenshot(path="/tmp/sessions-back.png")
         page.get_by_label("Passphrase").fill(server.gate.passphrase)
         page.keyboard.press("Enter")
         expect(tick_box(page, "note 0.txt")).to_be_visible()
@@ -102,7 +101,6 @@ def test_an_ended_login_says_why_and_the_work_comes_back_only_to_its_person(prof
         server.accounts.set_password("bob", "another horse")
         box(page).fill(TYPED)
         expect(page.get_by_role("status").filter(has_text="your password was changed")).to_be_visible()
-        page.screenshot(path="/tmp/sessions-password.png")
         sign_in(page, "bob", "another horse")
         expect(page.locator("#saved")).to_contain_text("Hello, Bob.")
         expect(box(page)).to_have_value(TYPED)
@@ -140,7 +138,6 @@ def test_behind_a_proxy_a_stopped_server_is_told_and_nothing_typed_or_chosen_is_
         send(page, TYPED)
         upload(page, notes(2))
         expect(page.locator("#unsent")).to_contain_text("2 files were not sent")
-        page.screenshot(path="/tmp/sessions-away.png")
         assert "SyntaxError" not in page.locator("body").inner_text()
         with started(home, script.load, inner, proxy_url=url) as server:
             expect(page.locator("#away")).to_be_hidden()
