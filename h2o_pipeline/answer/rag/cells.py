@@ -5,10 +5,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import chain, repeat
 
 from h2o_pipeline.answer.rag.citations import Quote, quotes_in
 from h2o_pipeline.answer.terms import keys_of
 from h2o_pipeline.answer.types import Sentence
+from h2o_pipeline.documents import Table
+from h2o_pipeline.documents.tables import shown_cells
 from h2o_pipeline.library import Collection, Passage
 
 _FIGURE = re.compile(r"[^\w(−-]*([(−-]?)[^\w.]*(\d[\d,]*(?:\.\d+)?|\.\d+)\W*(?:[a-z]{1,3})?|[$€£ ]*[-–—]+\W*")
@@ -42,7 +45,9 @@ def cells_in(passages: Sequence[Passage], collection: Collection) -> list[Cell]:
                 each for each in quotes if (each.passage.document, each.passage.page) == (document, block.place.page)
             )
             if block.table and (rows := {each.text: each for each in here if each.text in block.text}):
-                cells += [Cell(*each[1:], rows[each[0]]) for each in figures_of(block.text) if each[0] in rows]
+                cells += [
+                    Cell(*each[1:], rows[each[0]]) for each in figures_of(block.text, block.table) if each[0] in rows
+                ]
     return cells
 
 
@@ -61,10 +66,11 @@ def misread(draft: str, question: str, cells: Sequence[Cell]) -> Cell | None:
     return cell if is_about_it and given and cell not in given else None
 
 
-def figures_of(table: str) -> Iterator[tuple[str, str, str, Decimal, str]]:
+def figures_of(text: str, table: Table | None = None) -> Iterator[tuple[str, str, str, Decimal, str]]:
     """Each with its line, its row's and column's names, its value, and how it is written."""
-    lines = table.split("\n")
-    rows = [[cell.strip() for cell in line.split("|")] for line in lines]
+    lines = text.split("\n")
+    typed = [*([table.header] if table.header else []), *table.rows] if table else []
+    rows = [shown_cells(line, cells) for line, cells in zip(lines, chain(typed, repeat(())), strict=False)]
     top = next((at for at, row in enumerate(rows) if at and any(map(_is_data, row[1:]))), len(rows))
     columns, uses, part = (
         _column_names(rows[:top], max(map(len, rows))),

@@ -8,7 +8,7 @@ from h2o_pipeline.answer.rag.calculator import _grammar, checked
 from h2o_pipeline.answer.rag.cells import Cell, figures_of, misread
 from h2o_pipeline.answer.rag.citations import quotes_in
 from h2o_pipeline.answer.rag.prompt import Brief
-from h2o_pipeline.documents import Place
+from h2o_pipeline.documents import Place, Table
 from h2o_pipeline.library import Passage
 from tests.models import small_tokenizer
 
@@ -131,3 +131,9 @@ def test_what_is_no_formula_over_the_operands_gives_nothing(formula):
 def test_a_figure_from_the_wrong_cell_gives_way_to_the_one_that_was_asked_for(question, draft, expected):
     cell = misread(draft, question, CELLS)
     assert (cell and cell.sentence.text) == expected
+
+
+def test_a_bar_inside_a_cell_does_not_move_the_figures_beside_it():
+    table = Table(("Plan", "Seats", "Price"), (("Pro | yearly", 5, 120),))
+    figures = figures_of("Plan | Seats | Price\nPro | yearly | 5 | 120", table)
+    assert [each[1:4] for each in figures] == [("Pro | yearly", "Seats", 5), ("Pro | yearly", "Price", 120)]

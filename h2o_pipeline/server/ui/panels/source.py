@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pydantic import NonNegativeInt
 
-from h2o_pipeline.documents import Block, Place, Table
+from h2o_pipeline.documents import Block, Place
 from h2o_pipeline.documents.locating import is_at, locate, marked
 from h2o_pipeline.documents.preview import DRAWN_FORMATS
 from h2o_pipeline.library import Collection, NotFoundError, Passage
@@ -104,8 +104,7 @@ def _open(context: Context, collection_id: int, name: str, quote: str, place: Pl
 
 
 def _texts(collection: Collection, name: str) -> list[Block]:
-    """Without the typed cells, which are not shown, and are most of a long table's memory."""
-    return [replace(each, table=each.table and Table(each.table.header, ())) for each in collection.stream_blocks(name)]
+    return [excerpt.lean(each) for each in collection.stream_blocks(name)]
 
 
 def _start(blocks: Sequence[Block], opened: Opened, place: Place) -> int:
