@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from tests.accounts.helpers import PASSWORD, shown
+from tests.accounts.helpers import PASSWORD, chat_about, put, shown
 from tests.cli.test_library_commands import run  # noqa: F401
 
 # ruff: noqa: F811
@@ -79,3 +79,45 @@ def test_collections_are_shared_and_opened_from_the_command_line(run, member, vi
 def test_a_wrong_command_ends_with_one_clear_line(run, words, message):
     status, records, error = run(*words.split())
     assert (status, records) == (1, []) and message in error and error.count("\n") == 1
+
+
+@pytest.fixture
+def terminal(monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setattr(io, "StringIO", Terminal)
+    monkeypatch.setattr("_pytest.capture.CaptureIO.isatty", lambda self: True)
+
+
+def test_removing_an_account_or_a_collection_says_what_goes_and_asks(run, accounts, owner, member, terminal):
+    put(member, "MyData", "The okapi."), put(member, "UserData", "The walrus.")
+    chat_about(member, "The okapi.", MyData=["note.txt"]), chat_about(owner, "The walrus.", UserData=["note.txt"])
+    for words, erased in (
+        (("users", "remove", "bob"), "bob's account, with 1 private document, 1 chat and 1 saved answer"),
+        (("collections", "delete", "UserData"), "UserData, with 1 document and 1 saved answer"),
+    ):
+        status, results, said = run(*words, stdin="\n")
+        assert (status, results) == (1, []) and erased in said and "Nothing was changed" in said
+    assert run("users", "remove", "bob", stdin="y\n")[0] == 0 and accounts.people() == [owner.person]
+    status, _, said = run("collections", "delete", "UserData", "--yes")
+    assert status == 0 and "1 document" in said and "Go on?" not in said
+
+
+def test_a_restore_says_what_will_change_before_it_does(run, library, accounts, member, tmp_path, terminal):
+    run("backup", file := tmp_path / "backup.zip")
+    accounts.remove("bob")
+    library.create_collection("Later")
+    [preview] = run("restore", file, "--dry-run")[1]
+    assert preview["needs_replace"] and preview["changes"][:2] == [
+        "This erases 1 collection (Later).",
+        "It brings back 1 account (bob).",
+    ]
+    assert run("restore", file, "--yes")[0] != 0 and run("restore", file, "--replace", stdin="no\n")[0] == 1
+    assert accounts.closed() == []
+    status, _, said = run("restore", file, "--replace", stdin="yes\n")
+    assert status == 0 and "\n".join(preview["changes"]) in said
+    assert run("users", "list", plain=True)[1] == "ann  (owner)\nbob  (member, closed)\n"
+    assert "is closed" in run("keys", "create", "bob")[2]
+    assert run("users", "remove", "bob", "--yes")[0] == 0 and accounts.closed() == []

@@ -163,9 +163,9 @@ def test_no_write_gets_in_between_the_check_and_the_swap(library, home, member, 
 
     def then_write(*arguments):
         check(*arguments)
-        with closing(sqlite3.connect(home / "library.sqlite3", timeout=0)) as db:
-            with pytest.raises(sqlite3.OperationalError, match="locked"):
-                db.execute("BEGIN IMMEDIATE")
+        other = sqlite3.connect(home / "library.sqlite3", timeout=0)
+        with closing(other), pytest.raises(sqlite3.OperationalError, match="locked"):
+            other.execute("BEGIN IMMEDIATE")
         checked.append(True)
 
     monkeypatch.setattr(restore, "require_no_loss", then_write)

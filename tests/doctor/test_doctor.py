@@ -1,13 +1,14 @@
 import shutil
 import socket
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from h2o_pipeline.compiler.cache import entries
 from h2o_pipeline.compiler.manifest import PROGRAM, write_manifest
 from h2o_pipeline.doctor import machine, models
-from h2o_pipeline.settings import default_cache
+from h2o_pipeline.settings import LibrarySettings, Settings, default_cache
 from tests.library.helpers import ask_database, open_library, write
 from tests.models import SMALL, small_backend
 
@@ -70,6 +71,16 @@ def test_a_wrong_setting_is_named_and_the_other_checks_go_on(run, tmp_path):
     status, findings = run("doctor", "--cpu-variant", "z80", "--home", write(tmp_path / "a file", "") / "home")
     assert status == 1 and "z80" in of(findings, "cpu", "problem") and "H2O_HOME" in of(findings, "disk", "problem")
     assert of(findings, "library", "ok")
+
+
+@pytest.mark.parametrize(("kind", "is_remote"), [("nfs4", True), ("cifs", True), ("fuse.sshfs", True), ("ext4", False)])
+def test_a_home_on_a_network_disk_is_a_problem(tmp_path, monkeypatch, kind, is_remote):
+    mounts = {"/": "nfs", tmp_path / "disk": kind, tmp_path / "di": "nfs"}
+    partitions = [SimpleNamespace(mountpoint=str(place), fstype=each) for place, each in mounts.items()]
+    monkeypatch.setattr(machine.psutil, "disk_partitions", lambda all: partitions)
+    (tmp_path / "disk").mkdir(), (tmp_path / "link").symlink_to(tmp_path / "disk")
+    findings = machine.disks(Settings(library=LibrarySettings(tmp_path / "link/home")))
+    assert [each.status for each in findings if "network disk" in each.message] == ["problem"] * is_remote
 
 
 def test_a_package_outside_its_range_is_named(run, monkeypatch):

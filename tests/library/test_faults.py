@@ -1,18 +1,22 @@
-"""A disk that really fills up, and SIGTERM. `test_store.py` has a full disk that needs no right to mount."""
+"""A disk that really fills up or is read-only, and SIGTERM. `test_store.py` has a full disk that needs no mount."""
 
 import json
 import shutil
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from pathlib import Path
 
 import httpx
 import pytest
 
-from h2o_pipeline.errors import DiskFullError
+from h2o_pipeline.accounts import Accounts
+from h2o_pipeline.errors import DiskFullError, LibraryError
+from tests.accounts.helpers import PASSWORD, chat_about, put
+from tests.cli.test_library_commands import in_new_process
 from tests.generation.remote.engines import scripted
-from tests.library.helpers import ask_database, eventually, found, names, open_library, sections, write
+from tests.library.helpers import ask_database, eventually, found, names, open_library, sections, traces, write
 from tests.server.api.serving import Script, started
 
 
@@ -68,15 +72,65 @@ def test_a_disk_that_fills_during_an_upload_fails_that_upload_alone(disk, tiny, 
 
 
 @pytest.mark.long
-def test_a_library_on_a_full_disk_says_so_when_it_is_opened(disk, tiny):
+@pytest.mark.parametrize("is_reopened", [False, True], ids=["server", "command"])
+def test_everything_can_be_deleted_on_a_full_disk_and_leaves_no_trace(disk, tiny, tmp_path, is_reopened, caplog):
+    home = disk / "home"
+    with ExitStack() as opened:
+        library = opened.enter_context(open_library(home, tiny))
+        ann, bob = (Accounts(library).add(name, PASSWORD) for name in ("ann", "bob"))
+        library.collection().add_text("walrus", "kept.md")
+        library.collection().add_text(sections(3000, "zqdocument", 40), "large.md")
+        library.create_collection("Taxes").add_text(sections(200, "zqcollection"), "a.md")
+        put(Accounts(library).session_of(bob), "MyData", sections(200, "zqaccount"))
+        chat = chat_about(Accounts(library).session_of(ann), "zqchat " * 50_000)
+        for marker, delete in {
+            "zqchat": lambda library: Accounts(library).session_of(ann).chats.delete(chat),
+            "zqcollection": lambda library: library.delete_collection("Taxes"),
+            "zqaccount": lambda library: Accounts(library).remove("bob"),
+            "zqdocument": lambda library: library.collection().remove("large.md"),
+        }.items():
+            if is_reopened:
+                opened.close()
+                fill(disk)
+                library = opened.enter_context(open_library(home, tiny))
+            fill(disk)
+            assert Accounts(library).sign_in("ann", PASSWORD)
+            library.backup(tmp_path / "backup.zip")
+            fill(disk)
+            delete(library)
+            assert traces(home, marker) == []
+        assert found(library.collection(), "walrus") == ["kept.md"] and "Traces" not in caplog.text
+    assert ask_database(home, "PRAGMA integrity_check") == [("ok",)]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("state", ["closed", "copied while open", "older format"])
+def test_a_read_only_home_can_be_listed_and_backed_up(disk, home, tiny, tmp_path, state):
+    if state == "older format":
+        shutil.unpack_archive(Path(__file__).parents[1] / "released/format_2.zip", tmp_path)
+        shutil.copytree(home, disk / "home")
+    with open_library(home, tiny) as library:
+        if state != "older format":
+            library.collection().add_text("walrus", "old.md")
+        held = library.collections()
+        if state == "copied while open":
+            subprocess.run(["cp", "-r", home, disk / "home"], check=True)
+            (disk / "home/library.sqlite3-shm").unlink()
+    if state == "closed":
+        shutil.copytree(home, disk / "home")
+    subprocess.run(["mount", "-o", "remount,ro", disk], check=True)
+
     with open_library(disk / "home", tiny) as library:
-        library.collection().add_text("walrus", "old.md")
-    fill(disk)
-    with pytest.raises(DiskFullError, match="is full"):
-        open_library(disk / "home", tiny)
-    (disk / "ballast").unlink()
-    with open_library(disk / "home", tiny) as library:
-        assert names(library.collection()) == ["old.md"]
+        assert library.collections() == held
+        assert state == "older format" or found(library.collection(), "walrus") == ["old.md"]
+        with pytest.raises(LibraryError, match="is read-only"):
+            library.collection().add_text("otter", "new.md")
+    for words in (["list"], ["backup", tmp_path / "saved.zip"]):
+        command = in_new_process(*words, "--home", disk / "home")
+        assert (command.returncode, command.stderr) == (0, "")
+    with open_library(tmp_path / "elsewhere", tiny) as library:
+        library.restore(tmp_path / "saved.zip")
+        assert library.collections() == held
 
 
 # The real command, which waits in its third batch of passages for as long as a file that it makes is there.
@@ -153,7 +207,7 @@ def test_an_upload_that_a_server_accepted_before_sigterm_goes_on_at_the_next_sta
 
 
 @pytest.mark.long
-def test_a_server_on_a_full_disk_refuses_uploads_with_507_and_goes_on_answering(disk):
+def test_a_server_on_a_full_disk_refuses_uploads_with_507_and_goes_on_answering_and_deleting(disk):
     upload, route = {"files": ("new.txt", "The otter sleeps.")}, "v1/collections/UserData"
     with (
         started(disk / "home", Script().loader()) as server,
@@ -166,6 +220,7 @@ def test_a_server_on_a_full_disk_refuses_uploads_with_507_and_goes_on_answering(
         assert refused.status_code == 507 and "is full" in refused.json()["error"]["message"]
         answer = http.post(f"{route}/ask", json={"question": "What is the walrus called?", "max_new_tokens": 8})
         assert answer.json()["passages"][0]["document"] == "old.txt"
+        assert http.delete(f"{route}/documents/old.txt").is_success and traces(disk / "home", "called Ned") == []
 
         (disk / "ballast").unlink()
         assert http.post(f"{route}/documents", files=upload).json()["data"][0]["status"] == "added"

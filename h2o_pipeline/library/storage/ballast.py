@@ -15,7 +15,8 @@ _LOG = 4 << 20  # what the write-ahead log may hold that the database has yet to
 
 
 def room_to_delete(database_size: int) -> int:
-    wanted = database_size + database_size // 32 + min(database_size, _LOG)
+    """The quarter is for the keyword index, which is written anew before its old pages are free."""
+    wanted = database_size + database_size // 4 + min(database_size, _LOG)
     return (wanted // LITTLE + 2) * LITTLE
 
 

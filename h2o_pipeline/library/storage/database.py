@@ -102,7 +102,7 @@ class Database:
     def require_writable(self) -> None:
         if self.read_only:
             raise LibraryError(
-                f"The library in {self.path.parent} is read-only, so it can only be read and backed up. "
+                f"The library in {self.path.parent} is read-only, so it can only be listed and backed up. "
                 "Check that folder, or set H2O_HOME to another."
             )
 
@@ -127,7 +127,8 @@ class Database:
 
     def rewrite(self) -> None:
         with self.connection() as db, self._sparing_the_disk(db):
-            if self._ballast.free() < _size(db):
+            unused = db.execute("SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size")
+            if self._ballast.free() < _size(db) - unused.fetchall()[0][0]:
                 raise DiskFullError(self.path.parent)
             db.execute("VACUUM")
 

@@ -42,7 +42,7 @@ def root_elsewhere() -> Path:
 
 def leftovers(root: Path) -> list[Path]:
     """The folders in which dead processes have left files. Nothing is deleted."""
-    found = []
+    found: list[Path] = []
     for folder in filter(Path.is_dir, root.glob("*")):
         if os.access(root, os.W_OK):  # if not, the lock cannot be tried
             if not (lock := try_lock(root / f"{folder.name}.lock")):

@@ -1,10 +1,14 @@
+import shutil
 import sqlite3
+import threading
 import zipfile
 from contextlib import closing
 
 import pytest
 
 from h2o_pipeline.errors import LibraryError
+from h2o_pipeline.labels import Taxonomy
+from h2o_pipeline.settings import LabelSettings, LibrarySettings, Settings
 from tests.library.helpers import eventually, found, names, open_library, sections, traces, write
 
 
@@ -48,6 +52,57 @@ def test_a_backup_made_during_an_import_carries_it_on(library, tmp_path, tiny, e
         other.restore(tmp_path / "backup.zip")
         other.imports.start()
         eventually(lambda: other.collection().document("a.md").complete)
+
+
+def test_a_watched_folder_catches_up_after_a_restore(library, collection, tmp_path):
+    write(tmp_path / "folder/gone.txt", "walrus")
+    stop = threading.Event()
+    watching = threading.Thread(target=lambda: list(collection.watch(tmp_path / "folder", stop=stop, every=0.02)))
+    watching.start()
+    try:
+        eventually(lambda: [each.complete for each in collection.documents()] == [True])
+        library.backup(tmp_path / "backup.zip")
+        write(tmp_path / "folder/new.txt", "otter"), (tmp_path / "folder/gone.txt").unlink()
+        eventually(lambda: names(collection) == ["new.txt"])
+        library.restore(tmp_path / "backup.zip", replace=True)
+        eventually(lambda: names(collection) == ["new.txt"])
+    finally:
+        stop.set()
+        watching.join()
+
+
+@pytest.mark.long
+def test_a_backup_holds_taxonomies_and_a_restore_removes_none(saved, library, home, tiny, tmp_path):
+    def taxonomy(folder):
+        return Taxonomy(Settings(library=LibrarySettings(folder), labels=LabelSettings(str(tiny))))
+
+    def sizes(folder):
+        return {each.name: each.concepts for each in taxonomy(folder).indexes()}
+
+    taxonomy(home).load(upload := write(home / "taxonomies/crafts.csv", "label\nwelding\nbaking\n"))
+    library.backup(both := tmp_path / "both.zip")
+    library.restore(saved, replace=True)
+    assert sizes(home) == {"crafts": 2}
+    taxonomy(home).load(write(upload, "label\nwelding\nbaking\nsewing\n"))
+    taxonomy(home).load(write(tmp_path / "birds.csv", "label\nwren\n"))
+    with pytest.raises(LibraryError, match="taxonomies, such as crafts"):
+        library.restore(both)
+    library.restore(both, replace=True)
+    assert sizes(home) == {"birds": 1, "crafts": 2} and "sewing" not in upload.read_text()
+
+    shutil.rmtree(home / "taxonomies")
+    with open_library(tmp_path / "elsewhere", tiny) as other:
+        other.restore(both)
+    assert [(each.name, each.concepts) for each in taxonomy(tmp_path / "elsewhere").reload()] == [("crafts", 2)]
+
+
+def test_the_originals_of_a_lost_database_outlast_a_look_at_a_backup(saved, library, collection, home, tiny):
+    collection.add_text("zqlatermark", "b.txt")
+    library.close()
+    (home / "library.sqlite3").unlink()
+    with open_library(home, tiny) as empty:
+        assert [str(each) for each in empty.preview_restore(saved).returning] == ["1 document (a.md)"]
+    assert traces(home / "originals", "zqlatermark")
 
 
 def rewritten(path, change):
