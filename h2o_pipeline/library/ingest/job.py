@@ -323,7 +323,7 @@ class ImportJob:
                 jobs.save_drafts(db, self._id, "scans", [(str(pages[0]), codec.dump_scans(finished[-1]))])
         blocks = [*text.blocks, *(block for scans in finished for block in scans.blocks)]
         warnings = [*text.warnings, *(warning for scans in finished for warning in scans.warnings)]
-        blocks.sort(key=lambda block: block.place.page or 0)
+        blocks.sort(key=lambda block: (block.place.part or "", block.place.page or 0))  # attachments come last
         return replace(text, blocks=tuple(blocks), unread_pages=(), warnings=tuple(dict.fromkeys(warnings)))
 
     def _prepare_vectors(self, chunks: Sequence[Chunk]) -> dict[str, bytes]:

@@ -90,7 +90,7 @@ def _open(context: Context, collection_id: int, name: str, quote: str, place: Pl
         place = replace(found[0], rows=None)
     if found and found[0].seconds:
         place = replace(place, seconds=found[0].seconds)
-    pages = (document.pages or 1) if document.format in DRAWN_FORMATS else 0
+    pages = (document.pages or 1) if document.format in DRAWN_FORMATS and not place.part else 0
     page = min(place.page or 1, document.pages or place.page or 1)
     top = min((box[1] for box in excerpt.on_page(blocks, span, page)[1]), default=0)
     notes = (*([_CHANGED] if quote and not span else []), *document.warnings[: _MOST_WARNINGS if not quote else 1])
