@@ -6,6 +6,7 @@ Importing this loads neither torch nor Chroma.
 from h2o_pipeline.library.collection import Collection
 from h2o_pipeline.library.library import Library
 from h2o_pipeline.library.storage.catalog import NotFoundError
+from h2o_pipeline.library.storage.preview import RestorePreview
 from h2o_pipeline.library.types import CollectionInfo, DocumentInfo, Job, Outcome, Passage, Progress
 
 __all__ = [
@@ -18,4 +19,5 @@ __all__ = [
     "Outcome",
     "Passage",
     "Progress",
+    "RestorePreview",
 ]

@@ -18,6 +18,7 @@ class Account:
 class Shelf:
     keeper: int
     private: bool
+    built_in: bool  # it is made when it is first needed
     open: bool = False
 
 
@@ -119,7 +120,7 @@ class Model:
         """All that a restore must not take away unasked."""
         return {
             *self.accounts,
-            *self.shelves,
+            *(key for key, each in self.shelves.items() if not each.built_in),
             *((each.shelf, each.text) for each in self.documents.values()),
             *self.chats,
             *((key, at) for key, chat in self.chats.items() for at in range(len(chat.turns))),
@@ -134,7 +135,7 @@ class Model:
     def restored(self, backup):
         """Rule 3: the backup's content, and nobody's access wider than it is now."""
         after = deepcopy(backup)
-        after.left_out |= self.left_out
+        after.left_out = self.left_out
         after.former = self.former | {key: each for key, each in self.shelves.items() if key not in after.shelves}
         for person, account in after.accounts.items():
             after.accounts[person] = self.accounts.get(person) or Account(account.name, None)

@@ -68,7 +68,7 @@ class Sequences(RuleBasedStateMachine):
 
     def note_new_shelves(self, person):
         for view in self.user(person).collections():
-            self.model.shelves.setdefault(view.id, Shelf(person, view.private))
+            self.model.shelves.setdefault(view.id, Shelf(person, view.private, view.name in ("UserData", "MyData")))
 
     def held(self, shelf):
         """Each real document by its text."""
@@ -86,13 +86,8 @@ class Sequences(RuleBasedStateMachine):
         return text, self.library.imports.jobs(collection)[-1]
 
     def own_shelves(self):
-        shelves = self.model.shelves.items()
-        made = [(key, each) for key, each in shelves if each.keeper in self.present()]
-        return [
-            (key, each, user)
-            for key, each in made
-            if (user := self.user(each.keeper)).name_of(key) not in ("UserData", "MyData")
-        ]
+        made = [(key, each) for key, each in self.model.shelves.items() if not each.built_in]
+        return [(key, each, self.user(each.keeper)) for key, each in made if each.keeper in self.present()]
 
     @rule(who=PICK, where=PICK, name=NAMES)
     def add(self, who, where, name):
