@@ -19,7 +19,7 @@ from h2o_pipeline.errors import ModelError
 LOWEST_SCORE = 0.5
 _FAIR_SCORE, _SURE_SCORE = 0.8, 0.95
 _LARGE_SHARE = 0.25  # of all the lines' length
-_WORD, _PHRASE = 3, 5  # lengths, in heights of the line
+_WORD, PHRASE = 3, 5  # lengths, in heights of the line
 _LINES_TO_TRY = 3
 _WIDE = re.compile(f"[{UNSPACED}]")
 
@@ -64,7 +64,7 @@ def mended(lines: Sequence[Line], warn: Callable[[str], None], turn_over: Callab
                 return _read_again(lines, scripts.GREEK, warn)
             warn(_NO_GREEK)
             return list(lines)
-        if (is_much and length >= _WORD) or any(line.length >= _PHRASE and line.density < 0.7 for line in misread):
+        if (is_much and length >= _WORD) or any(line.length >= PHRASE and line.density < 0.7 for line in misread):
             longest = sorted(misread, key=lambda line: -line.length)[:_LINES_TO_TRY]
             if found := scripts.identify([line.crop[:, : 16 * len(line.crop)] for line in longest]):
                 script, upside_down = found

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from h2o_pipeline.documents.pdf.geometry import Frame, Layer, Span
-from h2o_pipeline.documents.pdf.misread import LOWEST_SCORE, Line, mended
+from h2o_pipeline.documents.pdf.misread import LOWEST_SCORE, PHRASE, Line, mended
 from h2o_pipeline.documents.processes import silence_onnx_runtime
 from h2o_pipeline.machine import usable_cores
 
@@ -41,7 +41,7 @@ def recognise(picture: Image.Image, warn: Callable[[str], None] = lambda clause:
         turns, corners = (turns + 2) % 4, [np.roll((width, height) - quad, 2, axis=0) for quad in corners]
         return _read_lines([np.rot90(line.crop, 2) for line in lines])
 
-    lines = _read_lines(_crops(pixels, corners))
+    lines = _with_stamps_turned(_read_lines(_crops(pixels, corners)))
     lines = mended(lines, cache(warn), turn_over)  # each clause once
     found = [
         (line.text.strip(), quad)
@@ -122,6 +122,16 @@ def _read_lines(crops: list[NDArray]) -> list[Line]:
         return []
     result = _engine().recognize_txt(crops)
     return [Line(*each) for each in zip(crops, result.txts, result.scores, strict=True)]
+
+
+def _with_stamps_turned(lines: list[Line]) -> list[Line]:
+    """A line that runs up the margin comes upside down, and must not pass for another script."""
+    misread = [index for index, line in enumerate(lines) if line.is_misread and line.length >= PHRASE]
+    if len(misread) > _LINES_TO_TRY:
+        return lines
+    turned = dict(zip(misread, _read_lines([np.rot90(lines[index].crop, 2) for index in misread]), strict=True))
+    better = {index: line for index, line in turned.items() if line.score >= _SURE_SCORE and not line.is_misread}
+    return [better.get(index, line) for index, line in enumerate(lines)]
 
 
 def _turns_to_upright(pixels: NDArray[np.uint8], corners: list[NDArray]) -> int:

@@ -111,3 +111,11 @@ def test_nothing_is_downloaded_offline(release, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     with pytest.raises(ModelError, match="HF_HUB_OFFLINE"):
         tessdata.fetch(["Hebrew"])
+
+
+@pytest.mark.long
+def test_a_stamp_that_runs_up_the_margin_is_no_other_script(no_models):
+    image = picture(*["The ferry leaves the harbour at seven"] * 3, size=(1000, 700))
+    image.paste(picture("Received on 21 June 2021", size=(700, 120)).rotate(90, expand=True), (870, 0))
+    texts, clauses = read(image)
+    assert "Received on 21 June 2021" in texts and not clauses
