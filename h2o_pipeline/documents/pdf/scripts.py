@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageStat
 
 from h2o_pipeline.documents.pdf import tessdata
 from h2o_pipeline.documents.pdf.geometry import is_right_to_left
@@ -88,10 +88,11 @@ def _engine(model: str) -> Any:
 
 def _read(model: str, crop: NDArray) -> tuple[str, float]:
     line = ImageOps.autocontrast(Image.fromarray(np.ascontiguousarray(crop[:, :, ::-1])).convert("L"))
-    if np.median(line) < np.mean(line):  # light letters on a dark ground
+    levels = ImageStat.Stat(line)
+    if levels.median[0] < levels.mean[0]:  # light letters on a dark ground
         line = ImageOps.invert(line)
     engine = _engine(model)
-    engine.SetImage(ImageOps.expand(line, _RIM, int(np.median(line))))
+    engine.SetImage(ImageOps.expand(line, _RIM, ImageStat.Stat(line).median[0]))
     text = " ".join(re.sub("[\u200e\u200f]", "", engine.GetUTF8Text()).split())
     # It spells Thai's "am" in two parts and Greek's mu as the micro sign, unlike anyone who types a search.
     return text.replace("\u0e4d\u0e32", "\u0e33").replace("\xb5", "\u03bc"), engine.MeanTextConf() / 100

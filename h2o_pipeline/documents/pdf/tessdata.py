@@ -41,7 +41,9 @@ def cache_folder() -> Path:
 
 def find(models: Sequence[str]) -> Path | None:
     """As `fetch`, but None in place of a download."""
-    folders = map(Path, filter(None, (os.environ.get("TESSDATA_PREFIX"), cache_folder(), *_SYSTEM_FOLDERS)))
+    folders = [
+        Path(each) for each in (os.environ.get("TESSDATA_PREFIX"), str(cache_folder()), *_SYSTEM_FOLDERS) if each
+    ]
     return next((each for each in folders if all((each / f"{name}.traineddata").is_file() for name in models)), None)
 
 
