@@ -112,7 +112,7 @@ class Limits:
     max_read_seconds: int = _setting(300, "longest time that a parser may go without finishing a page", least=1)
     max_read_memory_mb: int = _setting(4_000, "most memory for reading one file, in megabytes", least=1)
     max_recording_minutes: int = _setting(240, "longest recording or video, in minutes", least=1)
-    speech_model: str = _setting("openai/whisper-small", "Whisper model for recordings: a hub name or a folder")
+    speech_model: str = _setting("openai/whisper-small", "Whisper model for recordings: a hub name, a folder or none")
 
 
 @dataclass(frozen=True)

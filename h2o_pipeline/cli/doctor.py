@@ -23,7 +23,9 @@ def _doctor(arguments: argparse.Namespace, settings: Settings) -> int:
 
 def _prepare_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--to", type=Path, metavar="DIR", help="copy the models here for another machine; compile none")
-    parser.add_argument("--english-only", action="store_true", help="leave out the search models for other languages")
+    parser.add_argument(
+        "--english-only", action="store_true", help="leave out the search and OCR models for other languages"
+    )
 
 
 def _prepare(arguments: argparse.Namespace, settings: Settings) -> int:
@@ -41,12 +43,15 @@ def _prepare(arguments: argparse.Namespace, settings: Settings) -> int:
             prepare.compile_if_needed(need, settings.model)
         record = {"role": need.role, "model": need.model, "folder": str(folder)}
         report(arguments, record, f"ready  {need.role:<14}  {need.model}")
+    if not arguments.english_only and (folder_of_ocr := prepare.fetch_ocr_models(arguments.to)):
+        record = {"role": "OCR", "model": "tessdata_fast", "folder": str(folder_of_ocr)}
+        report(arguments, record, f"ready  {'OCR':<14}  tessdata_fast")
     if arguments.to:
         log.info("Take %s to the other machine, and set HF_HUB_CACHE to it there.", arguments.to)
     return 0
 
 
-_GROUPS = ("model", "library", "answer")
+_GROUPS = ("model", "library", "answer", "limits")
 COMMANDS = (
     Command(
         "doctor",

@@ -24,7 +24,7 @@ from h2o_pipeline.machine import usable_cores, usable_memory
 from h2o_pipeline.phrases import counted
 from h2o_pipeline.settings import ModelSettings, Settings
 
-LANGUAGE_MODEL = "language model"
+LANGUAGE_MODEL, SPEECH_MODEL = "language model", "speech model"
 _PREPARE = "`h2o-pipeline prepare`"
 _BESIDE_THE_WEIGHTS = 2e9  # bytes for the search models, the page and the contexts
 _ENOUGH_FOR_THE_DEFAULT = 7e9  # what a machine that is sold with 8 GB may have left
@@ -59,7 +59,11 @@ def needs_of(settings: Settings, embedders_in_use: Iterable[str] = ()) -> list[N
         needs += [Need("reranker", ENGLISH_RERANKER), Need("reranker", MULTILINGUAL_RERANKER, for_other_languages=True)]
     elif reranker != "none":
         needs.append(Need("reranker", reranker))
-    helpers = {"reader": settings.answer.reader, "judge": settings.answer.judge}
+    helpers = {
+        "reader": settings.answer.reader,
+        "judge": settings.answer.judge,
+        SPEECH_MODEL: settings.limits.speech_model,
+    }
     return needs + [Need(role, name) for role, name in helpers.items() if name != "none"]
 
 
@@ -136,7 +140,7 @@ def _presence(need: Need, is_here: bool) -> Finding:
     subject = f"The {need.role}{' for other languages' if need.for_other_languages else ''}, {need.model},"
     if is_here:
         return Finding("models", "ok", f"{subject} is here.")
-    if hub.is_offline() and not need.for_other_languages:
+    if hub.is_offline() and not need.for_other_languages and need.role != SPEECH_MODEL:
         advice = f"Unset it, or bring the folder that {_PREPARE[:-1]} --to DIR` makes on another machine."
         return Finding("models", "problem", f"{subject} is not here, and HF_HUB_OFFLINE is set.", advice)
     return Finding("models", "warning", f"{subject} will be downloaded when it is needed.", f"{_PREPARE} does it now.")

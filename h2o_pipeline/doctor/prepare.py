@@ -10,7 +10,8 @@ from h2o_pipeline.backends import compile_model
 from h2o_pipeline.backends.loading import make_plan
 from h2o_pipeline.compiler.checkpoint import open_checkpoint
 from h2o_pipeline.doctor.models import LANGUAGE_MODEL, Need
-from h2o_pipeline.errors import writing_to
+from h2o_pipeline.documents.pdf.ocr import tessdata
+from h2o_pipeline.errors import ModelError, writing_to
 from h2o_pipeline.progress import log, step
 from h2o_pipeline.settings import ModelSettings
 
@@ -21,6 +22,22 @@ def download(need: Need, settings: ModelSettings) -> Path:
     checkpoint = open_checkpoint(need.model, settings.trust_remote_code)
     checkpoint.download_weights()
     return checkpoint.folder
+
+
+def fetch_ocr_models(to: Path | None) -> Path | None:
+    """They are not on the hub, and whoever can reach only that can do without them."""
+    try:
+        folder = tessdata.fetch(list(tessdata.CHECKSUMS))
+    except ModelError as error:
+        log.warning("%s Until then, scans in other scripts than Latin, Chinese and Japanese get a warning.", error)
+        return None
+    if to is None:
+        return folder
+    copy = to.expanduser().absolute() / tessdata.cache_folder().name
+    with writing_to(to):
+        for name in tessdata.CHECKSUMS:
+            _copy(folder / f"{name}.traineddata", copy / f"{name}.traineddata")
+    return copy
 
 
 def compile_if_needed(need: Need, settings: ModelSettings) -> None:

@@ -154,7 +154,7 @@ def _text_format(head: str, source: Source) -> str:
         return "xml"
     if re.search(r"^#{1,6} \S.*\n\n", head, re.MULTILINE) and not head.startswith("#!"):
         return "markdown"
-    from h2o_pipeline.documents.readers.delimited import looks_delimited
+    from h2o_pipeline.documents.readers.spreadsheets.delimited import looks_delimited
 
     return "csv" if looks_delimited(head) else "text"
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import PurePosixPath
 
-from h2o_pipeline.documents.decryption import decrypted
 from h2o_pipeline.documents.detection import detect_format
 from h2o_pipeline.documents.encoding import tidy_line
+from h2o_pipeline.documents.readers.decryption import decrypted
 from h2o_pipeline.documents.source import Source
 from h2o_pipeline.documents.types import NoTextError, Reading, damaged
 from h2o_pipeline.errors import DocumentError, H2OError, first_line
@@ -15,29 +15,29 @@ READERS = {
     "pdf": "pdf",
     "image": "image",
     "recording": "recording",
-    "doc": "legacy_office",
-    "ppt": "legacy_office",
-    "docx": "docx",
-    "pptx": "pptx",
-    "odt": "opendocument",
-    "odp": "opendocument",
-    "xlsx": "workbook",
-    "xls": "workbook",
-    "ods": "workbook",
-    "csv": "delimited",
-    "rtf": "rtf",
-    "epub": "epub",
-    "html": "html",
+    "doc": "office.legacy",
+    "ppt": "office.legacy",
+    "docx": "office.docx",
+    "pptx": "office.pptx",
+    "odt": "office.opendocument",
+    "odp": "office.opendocument",
+    "xlsx": "spreadsheets.workbook",
+    "xls": "spreadsheets.workbook",
+    "ods": "spreadsheets.workbook",
+    "csv": "spreadsheets.delimited",
+    "rtf": "office.rtf",
+    "epub": "web.epub",
+    "html": "web.html",
     "markdown": "markdown",
     "rst": "rst",
     "text": "text",
     "json": "json",
     "xml": "xml",
     "notebook": "notebook",
-    "eml": "eml",
-    "mbox": "mbox",
-    "mhtml": "mhtml",
-    "msg": "msg",
+    "eml": "mail.eml",
+    "mbox": "mail.mbox",
+    "mhtml": "web.mhtml",
+    "msg": "mail.msg",
     "zip": "archive",
 }
 """Each format's module in `readers/`, which is imported when a file needs it."""

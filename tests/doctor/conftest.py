@@ -12,6 +12,7 @@ def run(tmp_path, capsys, monkeypatch):
     """Runs a command on the small model, and returns its status and its objects."""
     monkeypatch.setenv("H2O_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("H2O_MODEL", SMALL)
+    monkeypatch.setenv("H2O_SPEECH_MODEL", "openai/whisper-tiny")
     for name in ("handlers", "propagate", "level"):  # main() sets up logging for good
         monkeypatch.setattr(log, name, getattr(log, name))
 

@@ -8,6 +8,7 @@ import pytest
 
 from h2o_pipeline import hub
 from h2o_pipeline.compiler.checkpoint import open_checkpoint
+from h2o_pipeline.documents.pdf.ocr import tessdata
 from h2o_pipeline.library.encoders.cross_encoders import ENGLISH_RERANKER, MULTILINGUAL_RERANKER
 from h2o_pipeline.library.encoders.loading import once
 from h2o_pipeline.library.ingest.indexer import DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER
@@ -28,10 +29,14 @@ SEARCH_MODELS = [
 
 def test_a_prepared_folder_holds_every_model_as_plain_files_and_a_lost_one_is_noticed(run, tmp_path, go_offline):
     status, ready = run("prepare", "--to", tmp_path / "stick")
-    assert (status, [each["model"] for each in ready]) == (0, [SMALL, *SEARCH_MODELS])
+    assert (status, [each["model"] for each in ready]) == (
+        0,
+        [SMALL, *SEARCH_MODELS, "openai/whisper-tiny", "tessdata_fast"],
+    )
     moved = (tmp_path / "stick").rename(tmp_path / "elsewhere")
     assert not any(path.is_symlink() for path in moved.rglob("*"))
     go_offline(moved)
+    assert tessdata.find(["rus", "Cyrillic"]) == moved / "tessdata"
     weights = [*open_checkpoint(SMALL).weight_files, *(hub.fetch(each) / "model.safetensors" for each in SEARCH_MODELS)]
     assert all(path.is_file() and path.is_relative_to(moved) for path in weights)
     assert {each["status"] for each in run("doctor")[1] if each["check"] == "models"} == {"ok"}
@@ -46,6 +51,7 @@ def test_a_copy_to_another_disk_is_whole_and_a_second_run_mends_it(run, tmp_path
 
     monkeypatch.setattr(os, "link", no_links)
     only_the_embedder = ["--backend=remote", "--model=alias", "--reranker=none", "--reader=none", "--judge=none"]
+    only_the_embedder.append("--speech-model=none")
     for _ in range(2):
         _, (ready,) = run("prepare", "--to", tmp_path / "stick", "--english-only", *only_the_embedder)
         copy = tmp_path / ready["folder"] / "tokenizer.json"

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from h2o_pipeline.documents import tables as long_tables
 from h2o_pipeline.documents.formats import read_source
-from h2o_pipeline.documents.readers import delimited
+from h2o_pipeline.documents.readers.spreadsheets import delimited
 from h2o_pipeline.documents.source import Source
 
 COLUMNS = [

@@ -66,7 +66,7 @@ def pictures_of_text(page: PdfPage, layers: list[Layer], pictures: list[Box]) ->
 
 def recognised(page: PdfPage, typed: list[Layer], warn: Warn, only: list[Box] | None = None) -> Layer:
     """What the page shows besides `typed`, or what some boxes of it do."""
-    from h2o_pipeline.documents.pdf.ocr import LONGEST_SIDE, recognise
+    from h2o_pipeline.documents.pdf.ocr.recognition import LONGEST_SIDE, recognise
 
     width, height = page.get_size()
     scale = min(max(_DOTS_PER_INCH / 72, 1000 / max(width, height)), LONGEST_SIDE / max(width, height))

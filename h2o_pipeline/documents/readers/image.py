@@ -106,7 +106,7 @@ def _check_pixels(image: Image.Image, name: str, source: Source) -> None:
 
 def _recognised(image: Image.Image) -> tuple[list[Paragraph | Grid], list[str]]:
     """What it holds, and what OCR warned of."""
-    from h2o_pipeline.documents.pdf.ocr import recognise  # slow to load, and not needed to pass over a logo
+    from h2o_pipeline.documents.pdf.ocr.recognition import recognise  # slow to load, and not needed to pass over a logo
 
     clauses: list[str] = []
     return lay_out([recognise(as_shown(image), clauses.append)]), clauses

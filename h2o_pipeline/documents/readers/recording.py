@@ -16,6 +16,8 @@ _NAMED = 3
 
 
 def read(source: Source) -> Reading:
+    if source.limits.speech_model == "none":
+        raise DocumentError(f"{source.name} is a recording. To have it transcribed, name a --speech-model.")
     decoder = avioflow.AudioDecoder(output_sample_rate=RATE, output_num_channels=1)
     seconds = _load(decoder, source)
     _check_length(seconds, source)

@@ -7,9 +7,9 @@ from typing import Any
 from lxml import etree
 
 from h2o_pipeline.documents.outline import Outline
-from h2o_pipeline.documents.readers.html import decode_markup
 from h2o_pipeline.documents.readers.package import Element, name_of, parse_xml
 from h2o_pipeline.documents.readers.records import add_data
+from h2o_pipeline.documents.readers.web.html import decode_markup
 from h2o_pipeline.documents.source import Source
 from h2o_pipeline.documents.types import Reading
 

@@ -81,7 +81,7 @@ async def test_mcp_refuses_by_length(server, searches, monkeypatch):
 def test_python_refuses_before_any_search(server, searches, question):
     collection, model = server.library.collection(), make_pipeline()
     for way in (answer.ask, answer.summarize, answer.extract, lambda text, *_: list(answer.stream_chat(text, model))):
-        with pytest.raises(ContextLengthError, match="8,?192"):
+        with pytest.raises(ContextLengthError, match=r"8,?192"):
             way(question, collection, model)
     assert not searches
 

@@ -4,7 +4,7 @@ import re
 from datetime import date, datetime, timedelta
 from functools import lru_cache
 
-from h2o_pipeline.documents.number_formats import DAYS_TO_1904, kind_of, shown
+from h2o_pipeline.documents.readers.number_formats import DAYS_TO_1904, kind_of, shown
 from h2o_pipeline.documents.tables import Entry, Shown, cell_text
 from h2o_pipeline.documents.types import Cell
 from h2o_pipeline.documents.typography import Look

@@ -10,8 +10,8 @@ from typing import Any
 import xlrd
 from duke_sheets import Workbook
 
-from h2o_pipeline.documents.number_formats import built_in
 from h2o_pipeline.documents.outline import Outline
+from h2o_pipeline.documents.readers.number_formats import built_in
 from h2o_pipeline.documents.readers.spreadsheets import bare
 from h2o_pipeline.documents.readers.spreadsheets.formulas import Calculator
 from h2o_pipeline.documents.readers.spreadsheets.types import At, Formula, Note, Sheet, Style, tick_box

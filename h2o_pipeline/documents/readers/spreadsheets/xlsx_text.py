@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from h2o_pipeline.documents.number_formats import built_in
+from h2o_pipeline.documents.readers.number_formats import built_in
 from h2o_pipeline.documents.readers.package import Element, attribute, number
 from h2o_pipeline.documents.readers.spreadsheets.types import Runs, Style
 from h2o_pipeline.documents.readers.spreadsheets.values import look_of

@@ -2,7 +2,7 @@
 
 import re
 
-from h2o_pipeline.documents.office.numerals import numeral
+from h2o_pipeline.documents.readers.office.numerals import numeral
 from h2o_pipeline.documents.readers.web.tree import Element
 
 _TYPES = {"a": "lower-alpha", "A": "upper-alpha", "i": "lower-roman", "I": "upper-roman", "1": "decimal"}

@@ -5,7 +5,7 @@ import re
 from lxml import etree
 
 from h2o_pipeline.documents.encoding import tidy_line
-from h2o_pipeline.documents.office.equations import equation
+from h2o_pipeline.documents.readers.office.equations import equation
 from h2o_pipeline.documents.readers.web.tree import Element
 
 _INVISIBLE_SIGNS = dict.fromkeys(range(0x2061, 0x2065))  # times, plus and comma

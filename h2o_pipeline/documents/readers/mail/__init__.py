@@ -1,0 +1,1 @@
+"""Messages and mailboxes. `mime` takes them apart, and their attachments are read as `members`."""
