@@ -81,7 +81,7 @@ def views_by_gradio_client(site, cookies, session_hash, query):
     headers = {"Cookie": "; ".join(f"{cookie['name']}={cookie['value']}" for cookie in cookies)}
     options = {"ssl_verify": False, "verbose": False, "analytics_enabled": False, "download_files": False}
     with closing(Client(site.url, headers=headers, **options)) as client:
-        [poll] = [one for one in client.endpoints.values() if any("load" in to for to in one.dependency["targets"])]
+        [poll] = [one for one in client.endpoints.values() if any("tick" in to for to in one.dependency["targets"])]
         client.session_hash, client._skip_components, poll.is_valid = session_hash, False, True
         return str(client.predict(-1, query, fn_index=poll.fn_index))
 
