@@ -1,5 +1,6 @@
 """Turns a sheet's scattered cells into rows. A stretch of empty columns becomes one, and merged cells are spread."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from datetime import date
@@ -10,7 +11,7 @@ from h2o_pipeline.documents.tables import Covered, Row, cell_text, is_filled, is
 
 _SMALL = 300_000  # places in a grid
 _PLACES_A_CELL = 30
-_YEARS = range(1900, 2100)
+_YEAR = re.compile(r"(19|20)\d\d")
 
 
 def rows_of(sheet: Sheet) -> list[Row]:
@@ -45,7 +46,7 @@ def _spread(sheet: Sheet, first: At, rows: list[int], further: list[int]) -> Non
     cell = sheet.cells.get(first.row, {}).get(first.column)
     value = value_of(cell)
     is_label = isinstance(value, date) or (isinstance(value, str) and (value is not cell or not is_value(cell)))
-    is_label = is_label or (isinstance(cell, float) and cell in _YEARS)
+    is_label = is_label or bool(_YEAR.fullmatch(cell_text(cell)))
     for row in rows if is_filled(cell) else ():
         cells = sheet.cells[row]
         others = [at for at, other in cells.items() if is_filled(other) and at != first.column and at not in further]

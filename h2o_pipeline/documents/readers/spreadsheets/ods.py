@@ -27,6 +27,7 @@ _ROWS, _COLUMNS = _TABLE + "number-rows-spanned", _TABLE + "number-columns-spann
 _PARAGRAPHS = (_TEXT + "p", _TEXT + "h")
 _CHARACTERS = {"s": " ", "tab": " ", "line-break": "\n"}
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
+_SIGN = re.compile(r"[-−–(<▼]|[CD][Rr]\b")
 _ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/A|Err:\d+")
 _MOST_REPEATS = 1_000_000  # cells in a workbook that are copies of another
 _LAST_COLUMN = 16_384
@@ -167,7 +168,9 @@ class _Workbook:
 
 @lru_cache(maxsize=16_384, typed=True)
 def _shown(text: str, value: Cell) -> Entry:
-    return entry(tidy_line(text).strip("#"), value)  # a column that is too narrow shows ###
+    text = tidy_line(text).strip("#")  # a column that is too narrow shows ###
+    is_only_red = isinstance(value, float) and value < 0 and re.search("[1-9]", text) and not _SIGN.search(text)
+    return entry(f"-{text}" if is_only_red else text, value)
 
 
 def _value(given: dict[str, str]) -> Cell:

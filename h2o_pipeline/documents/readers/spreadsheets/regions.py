@@ -52,7 +52,7 @@ def stacked(rows: list[Row]) -> Iterator[list[Row]]:
 def _starts_table(row: Row, titles: int, above: list[Row], below: list[Row]) -> bool:
     if not could_be_header(row.cells):
         return False
-    under_values = [new for new, old in zip_longest(row.cells, above[-1].cells) if is_value(old) and is_filled(new)]
+    under_values = [new for new, old in zip_longest(row.cells, above[-1].cells) if is_value(old) and cell_text(new)]
     if under_values and not could_be_header(above[-1].cells):
         return any(cell_text(cell).lower() not in _MISSING for cell in under_values)
     return (

@@ -5,7 +5,7 @@ from itertools import chain, islice, zip_longest
 
 from h2o_pipeline.documents.outline import Outline
 from h2o_pipeline.documents.readers.spreadsheets.regions import regions, stacked
-from h2o_pipeline.documents.tables import Row, cell_text, could_be_header, is_filled, is_value, parts, row_text
+from h2o_pipeline.documents.tables import Covered, Row, cell_text, could_be_header, is_filled, is_value, parts, row_text
 from h2o_pipeline.documents.types import Block
 
 _LONGEST_TITLE = 150
@@ -85,7 +85,8 @@ def _with_one_header(rows: list[Row]) -> list[Row]:
     upper, lower = rows[:2]
     units = [(cell_text(unit), value) for unit, value in zip_longest(lower.cells, rows[2].cells) if is_filled(unit)]
     gives_units = all(len(unit) <= _LONGEST_UNIT and is_value(value) for unit, value in units)
-    if upper.width >= lower.width and not gives_units:
+    has_groups = upper.width < lower.width or any(isinstance(cell, Covered) for cell in upper.cells)
+    if not has_groups and not gives_units:
         return rows
     names, group = [], ""
     for above, below in zip_longest(upper.cells, lower.cells):

@@ -76,7 +76,7 @@ def _label(sheet: Sheet, row: int) -> str:
 def _add_note(outline: Outline, note: Note, text: str, label: str) -> None:
     author = note.author.strip()
     if text := text.strip().removeprefix(f"{author}:").strip():  # Excel starts a note with its author's name
-        row = f" ({label})" if label and note.kind not in ("Text box", "Cell") else ""
+        row = f" ({label})" if label and note.kind not in ("Text box", "Chart", "Cell") else ""
         outline.paragraph(f"{note.kind}{f' by {author}' * bool(author)}{_where(note)}{row}: {text}")
 
 

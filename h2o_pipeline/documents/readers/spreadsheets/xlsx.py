@@ -7,12 +7,12 @@ from datetime import datetime
 from itertools import islice, product
 
 from h2o_pipeline.documents.outline import Outline
-from h2o_pipeline.documents.readers.package import Element, Package, attribute, number, relation_id
+from h2o_pipeline.documents.readers.package import Element, Package, attribute, name_of, number, relation_id
 from h2o_pipeline.documents.readers.spreadsheets.formulas import Calculator
 from h2o_pipeline.documents.readers.spreadsheets.streaming import elements
 from h2o_pipeline.documents.readers.spreadsheets.types import At, Formula, Sheet, Style, at_of, column_of
 from h2o_pipeline.documents.readers.spreadsheets.values import entry, error_entry, number_entry
-from h2o_pipeline.documents.readers.spreadsheets.xlsx_notes import notes_of, picture_in_cell
+from h2o_pipeline.documents.readers.spreadsheets.xlsx_notes import margin_note, notes_of, picture_in_cell
 from h2o_pipeline.documents.readers.spreadsheets.xlsx_text import TRUE, Text, styles_of, text_of, unescaped
 from h2o_pipeline.documents.source import Source
 from h2o_pipeline.documents.tables import Entry
@@ -20,12 +20,13 @@ from h2o_pipeline.documents.tables import Entry
 # Nearly every cell of a long sheet is a number or a shared string, and is written so. To take those out before
 # the XML is parsed halves the time.
 _SIMPLE_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"(?: s="(\d+)")?(?: t="n"|( t="s"))?><v>(-?\d+(?:\.\d+)?)</v></c>')
+_MARGINS = {"oddHeader": "Page header", "oddFooter": "Page footer"}
 _PLAIN = Style()
 _LARGEST_ARRAY = 100_000  # cells
 
 
 def sheets(source: Source, package: Package, outline: Outline) -> Iterator[Sheet]:
-    book = _Workbook(package, outline.struck)
+    book = _Workbook(package, outline)
     calculator = Calculator(source, lambda path: path.write_bytes(source.read()), book.date1904)
     source.check_pages(len(book.parts), "sheets")
     for done, (name, part) in enumerate(book.parts, 1):
@@ -39,8 +40,8 @@ def sheets(source: Source, package: Package, outline: Outline) -> Iterator[Sheet
 
 
 class _Workbook:
-    def __init__(self, package: Package, struck: list[str]) -> None:
-        self._package, self._struck, self._main = package, struck, package.main_part()
+    def __init__(self, package: Package, outline: Outline) -> None:
+        self._package, self._outline, self._struck, self._main = package, outline, outline.struck, package.main_part()
         root, parts = package.xml(self._main), package.related(self._main, "worksheet")
         others = {
             key for kind in ("chart", "dialog", "xlMacro", "xlIntlMacro") for key in self._related(kind + "sheet")
@@ -49,8 +50,11 @@ class _Workbook:
         self.parts = [(name, parts.get(key)) for name, key in listed if key and key not in others]
         self.date1904 = attribute(root.find("{*}workbookPr"), "date1904") in TRUE
         self._is_stale = attribute(root.find("{*}calcPr"), "fullCalcOnLoad") in TRUE
-        self._styles = {
-            at: style for each in package.related_xml(self._main, "styles") for at, style in enumerate(styles_of(each))
+        styles = package.related_xml(self._main, "styles")
+        self._styles = {at: style for each in styles for at, style in enumerate(styles_of(each))}
+        conditional = (form.find("{*}font/{*}strike") for each in styles for form in each.iterfind("{*}dxfs/{*}dxf"))
+        self._striking = {
+            str(at) for at, each in enumerate(conditional) if each is not None and each.get("val", "1") in TRUE
         }
         self._strings = [
             text_of(each)
@@ -60,12 +64,21 @@ class _Workbook:
 
     def sheet(self, name: str, part: str) -> Sheet:
         sheet, row, has_results = Sheet(name), 0, False
-        for element in elements(self._take_simple(sheet, self._package.read(part)), "row", "mergeCell"):
+        for element in elements(
+            self._take_simple(sheet, self._package.read(part)), "row", "mergeCell", "cfRule", *_MARGINS
+        ):
             if element.tag.endswith("row"):
                 row, column = int(element.get("r") or row + 1), 0
                 for cell in element:
                     column = at_of(cell.get("r")).column if cell.get("r") else column + 1
                     has_results |= len(cell) > 0 and self._add(sheet, At(row, column), cell)
+            elif margin := _MARGINS.get(name_of(element)):
+                sheet.notes.append(margin_note(margin, element.text or ""))
+            elif element.get("dxfId") in self._striking:
+                self._outline.warnings.append(
+                    f"A rule strikes out some cells of the sheet {name}, and they are read as if it did not. "
+                    "Delete the rows that no longer hold."
+                )
             elif element.get("ref"):
                 sheet.merges.append(_corners(element.get("ref")))
         if has_results and not self._is_stale:

@@ -1,5 +1,6 @@
 """What lies over the cells of an XLSX sheet: comments, text boxes, tick boxes and pictures."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -10,6 +11,8 @@ from h2o_pipeline.documents.readers.spreadsheets.types import At, Note, at_of, t
 from h2o_pipeline.documents.readers.spreadsheets.xlsx_text import text_of
 from h2o_pipeline.documents.typography import Look, Run, written
 
+_MARGIN_CODE = re.compile(r'&(?:"[^"]*"|K.{6}|\d+|.)')  # a font, a colour, a size, or a field such as the date
+
 
 def notes_of(package: Package, part: str, struck: list[str]) -> Iterator[Note]:
     yield from _comments(package, part, struck)
@@ -17,6 +20,12 @@ def notes_of(package: Package, part: str, struck: list[str]) -> Iterator[Note]:
         yield from _drawn(package, drawing, struck)
     for drawing in package.related(part, "vmlDrawing").values():
         yield from _tick_boxes(package.read(drawing))
+
+
+def margin_note(kind: str, coded: str) -> Note:
+    """What is printed on each page, such as "All amounts in thousands". A part that numbers the pages is left out."""
+    parts = [part for part in re.split(r"&[LCR]", coded.replace("&&", "\0")) if "&P" not in part]
+    return Note(None, kind, " ".join(" ".join(_MARGIN_CODE.sub("", part) for part in parts).split()).replace("\0", "&"))
 
 
 def picture_in_cell(package: Package, at: At, metadata: int) -> Note | None:
@@ -44,7 +53,7 @@ def _comments(package: Package, part: str, struck: list[str]) -> Iterator[Note]:
 
 
 def _drawn(package: Package, part: str, struck: list[str]) -> Iterator[Note]:
-    root, pictures = package.xml(part), package.related(part, "image")
+    root, pictures, charts = package.xml(part), package.related(part, "image"), package.related(part, "chart")
     etree.strip_elements(root, "{*}Fallback")
     for anchor in root.iter("{*}twoCellAnchor", "{*}oneCellAnchor", "{*}absoluteAnchor"):
         row, column = anchor.findtext("{*}from/{*}row"), anchor.findtext("{*}from/{*}col")
@@ -53,6 +62,9 @@ def _drawn(package: Package, part: str, struck: list[str]) -> Iterator[Note]:
             if attribute(shape.find("{*}nvSpPr/{*}cNvPr"), "hidden") != "1":  # as the double of a tick box is
                 lines = [written(map(_run, line), struck) for line in shape.iterfind("{*}txBody/{*}p")]
                 yield Note(at, "Text box", "\n".join(lines))
+        for chart in filter(None, (charts.get(relation_id(each)) for each in anchor.iter("{*}chart"))):
+            titles = ("".join(each.itertext("{*}t", "{*}v")) for each in package.xml(chart).iter("{*}title"))
+            yield Note(at, "Chart", "; ".join(filter(None, titles)))  # its values are in the cells
         for key in (attribute(picture, "embed") for picture in anchor.iterfind(".//{*}pic//{*}blip")):
             yield from [Note(at, "Picture", package.read(pictures[key]))] if key in pictures else []
 

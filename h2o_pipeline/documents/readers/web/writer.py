@@ -101,6 +101,8 @@ class _Writer:
             (child, look) if isinstance(child, Element) else partial(self._add_text, child, look, element)
             for child in element.children
         ]
+        if element.style.get("display", "").endswith(("flex", "grid")):  # each child is a box of its own
+            steps = [each for step in steps for each in (step, partial(self._add, " ", "plain"))]
         if tag in ("img", "image") and look != "struck":
             self._pictures.append(element.get("src") or element.get("href") or element.get("xlink:href"))
             if len(description := element.get("alt")) >= _SHORTEST_DESCRIPTION:

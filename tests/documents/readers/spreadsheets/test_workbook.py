@@ -278,3 +278,34 @@ def test_scattered_cells_are_all_read_without_a_huge_grid():
     reading = read(of_rows([{at: f"w{at}"} for at in range(1, 5001)]))
     assert text_of(reading).count("w") == 5000 and len(text_of(reading)) < 1_000_000
     assert "scattered" in reading.warnings[0]
+
+
+def test_a_header_of_merged_years_starts_a_table_below_two_that_stand_side_by_side():
+    def fill(sheet, _):
+        above = [["Source", "EUR", None, "Kind", "EUR"], ["Pay", 30, None, "Rent", 9], ["Tips", 2, None, "Food", 4]]
+        for at, row in enumerate(
+            [
+                *above,
+                [None, None, None, "Car", 1],
+                [],
+                ["Region"],
+                [None, "H1", "H2", "H1", "H2"],
+                ["North", 1, 2, 3, 4],
+            ]
+        ):
+            sheet.write_row(at, 0, row)
+        sheet.merge_range("B6:C6", "2023")
+        sheet.merge_range("D6:E6", "2024")
+
+    headers = [table.header for table in tables_of(read(xlsx(fill)))]
+    assert headers == [("Source", "EUR"), ("Kind", "EUR"), ("Region", "2023 H1", "2023 H2", "2024 H1", "2024 H2")]
+
+
+def test_a_printed_header_is_read_and_a_rule_that_strikes_cells_out_is_warned_of():
+    def fill(sheet, format):
+        sheet.write_row(0, 0, ["Paint", 400])
+        sheet.set_header('&L&"Arial,Bold"&12R&&D, in thousands&RPage &P of &N')
+        sheet.conditional_format("A1", {"type": "no_blanks", "format": format({"font_strikeout": True})})
+
+    reading = read(xlsx(fill))
+    assert reading.blocks[-1].text == "Page header: R&D, in thousands" and "strikes out" in reading.warnings[0]

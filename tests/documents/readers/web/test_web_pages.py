@@ -196,3 +196,8 @@ SOUP = st.sampled_from(
 def test_no_word_is_lost_in_any_soup_of_tags(tags):
     text = text_of(reading_of("".join(f"{''.join(some)} w{chr(97 + at)}w " for at, some in enumerate(tags))))
     assert all(f"w{chr(97 + at)}w" in text for at in range(len(tags)))
+
+
+@pytest.mark.parametrize("display", ["flex", "inline-flex", "grid"])
+def test_the_children_of_a_flex_or_grid_box_never_run_together(display):
+    assert lines_of(f"<div style='display: {display}'><b>Qty 2</b><b>45.00</b></div>") == ["Qty 2 45.00"]
