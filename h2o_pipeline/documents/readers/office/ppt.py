@@ -1,23 +1,33 @@
 """The slides of PowerPoint 97-2003.
 
-It has a reader of its own as office-oxide passes over some slides' text and notes, and no library gives the tables,
-raised text or comments.
+It has a reader of its own as no library gives the tables, raised text or comments.
 """
 
 import struct
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from h2o_pipeline.documents.readers.office.drawingml import text_of
+from h2o_pipeline.documents.readers.office.office_art import (
+    FILL_PICTURE,
+    GROUP,
+    PICTURE,
+    PICTURE_ENTRY,
+    SHAPE,
+    TEXT_BOX,
+    WORD_ART,
+    Record,
+    options_of,
+    picture_at,
+    records,
+)
 from h2o_pipeline.documents.readers.office.outline import OfficeOutline, Span
-from h2o_pipeline.documents.readers.office.ppt_text import NUMBERING, TEXT_HEADER, Record, records, text_body
+from h2o_pipeline.documents.readers.office.ppt_text import NUMBERING, TEXT_HEADER, text_body
 
 _SLIDE_ATOM, _SLIDE_LIST, _LIST_ENTRY, _TEXT_LINK, _OUTLINE_NUMBERING = 1007, 4080, 1011, 3998, 4014
 _OBJECT_LINK, _PLACEHOLDER, _FONT, _STRING, _COMMENT = 3009, 3011, 4023, 4026, 12000
-_GROUP, _SHAPE, _PICTURE_ENTRY, _TEXT_BOX, _ANCHOR = 0xF003, 0xF004, 0xF007, 0xF00D, 0xF00F
-_OPTIONS = (0xF00B, 0xF122)
-_WORD_ART, _PICTURE, _FILL_PICTURE, _IS_TABLE = 0xC0, 0x104, 0x186, 0x39F
+_ANCHOR, _IS_TABLE = 0xF00F, 0x39F
 _SLIDES, _NOTES = 0, 2  # the lists
 _TITLES = (0, 6)  # kinds of text
 _FURNITURE = (7, 8, 9, 10)  # kinds of placeholder: date, number, footer and header
@@ -31,7 +41,7 @@ class Presentation:
         self._offsets = dict(reversed(list(self._saved_objects(last_edit))))
         self._document = self._object(self._at(last_edit).number(16))
         self._fonts = {font.instance: font.text for font in self._document.within(_FONT)}
-        self._picture_offsets = [entry.number(28) for entry in self._document.within(_PICTURE_ENTRY)]
+        self._picture_offsets = [entry.number(28) for entry in self._document.within(PICTURE_ENTRY)]
         self.slides, self._notes = self._listed(_SLIDES), self._listed(_NOTES)
         for numbering in self._document.within(_OUTLINE_NUMBERING):
             for header, atom in pairwise(numbering):
@@ -41,7 +51,7 @@ class Presentation:
 
     def add_slide(self, outline: OfficeOutline, slide: Record, texts: Texts) -> None:
         for shape in sorted(_shapes(slide), key=lambda shape: not _is_title(_atoms(shape, texts))):
-            if shape.kind == _GROUP:
+            if shape.kind == GROUP:
                 outline.merged_table(self._cells(outline, shape))
             elif _is_title(_atoms(shape, texts)):
                 outline.heading(self._text(outline, shape, texts), 1)
@@ -85,18 +95,17 @@ class Presentation:
 
     def _text(self, outline: OfficeOutline, shape: Record, texts: Texts) -> str:
         text = text_of(text_body(_atoms(shape, texts), self._fonts), outline.struck)
-        if art := _options(shape).get(_WORD_ART):
+        if art := options_of(shape).get(WORD_ART):
             return art.text
         return "" if text == "*" else text  # which stands for a date or the slide's number
 
     def _add_picture(self, outline: OfficeOutline, shape: Record) -> None:
-        options = _options(shape)
+        options = options_of(shape)
         if any(True for _ in shape.within(_OBJECT_LINK)):
             outline.leave_unread("object")
-        elif (link := options.get(_PICTURE) or options.get(_FILL_PICTURE)) and link.number():
+        elif (link := options.get(PICTURE) or options.get(FILL_PICTURE)) and link.number():
             for offset in self._picture_offsets[link.number() - 1 :][:1]:
-                if picture := next(records(self._pictures[offset:]), None):
-                    outline.picture(bytes(picture.data[17 + 16 * (picture.instance % 2) :]))  # after its checksums
+                outline.picture(picture_at(self._pictures[offset:]))
 
     def _cells(self, outline: OfficeOutline, table: Record) -> list[list[Span]]:
         """A table is a group of boxes, and of lines."""
@@ -114,29 +123,18 @@ class Presentation:
 
 def _shapes(container: Record) -> Iterator[Record]:
     """A table counts as one."""
-    for shape in container.within(_GROUP, _SHAPE):
-        if shape.kind == _GROUP and not ((flag := _options(next(iter(shape))).get(_IS_TABLE)) and flag.number() & 1):
+    for shape in container.within(GROUP, SHAPE):
+        if shape.kind == GROUP and not ((flag := options_of(next(iter(shape))).get(_IS_TABLE)) and flag.number() & 1):
             yield from _shapes(shape)
         elif not any(each.number(4, 1) in _FURNITURE for each in shape.within(_PLACEHOLDER)):
             yield shape
 
 
 def _atoms(shape: Record, texts: Texts) -> list[Record]:
-    own = [atom for box in shape if box.kind == _TEXT_BOX for atom in box]
+    own = [atom for box in shape if box.kind == TEXT_BOX for atom in box]
     linked = [atom for link in own if link.kind == _TEXT_LINK for text in texts[link.number() :][:1] for atom in text]
     return [*linked, *own, *shape.within(NUMBERING)]
 
 
 def _is_title(atoms: list[Record]) -> bool:
     return any(atom.kind == TEXT_HEADER and atom.number() in _TITLES for atom in atoms)
-
-
-def _options(shape: Record) -> dict[int, Record]:
-    """Each has a number, which for a long one is the size of its data after the table."""
-    options = {}
-    for table in (each for each in shape if each.kind in _OPTIONS):
-        entries = list(struct.iter_unpack("<HI", table.data[: 6 * table.instance]))
-        ends = accumulate((size * (key >> 15) for key, size in entries), initial=6 * len(entries))
-        for at, ((key, _), (start, end)) in enumerate(zip(entries, pairwise(ends), strict=True)):
-            options[key & 0x3FFF] = Record(key, 0, table.data[start:end] if key >> 15 else table.data[6 * at + 2 :][:4])
-    return options

@@ -1,17 +1,16 @@
-"""The records of PowerPoint 97-2003, and their text as DrawingML. Names and numbers are those of [MS-PPT]."""
+"""The text of PowerPoint 97-2003 as DrawingML. Names and numbers are those of [MS-PPT]."""
 
 import io
-import struct
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from lxml.etree import Element as NewElement
 from lxml.etree import SubElement
 
+from h2o_pipeline.documents.readers.office.office_art import Record
 from h2o_pipeline.documents.readers.package import Element, writable
 
 TEXT_HEADER, NUMBERING = 3999, 4012
-_WIDE_TEXT, _NARROW_TEXT, _STYLES, _TAG_DATA = 4000, 4008, 4001, 5003
+_WIDE_TEXT, _NARROW_TEXT, _STYLES = 4000, 4008, 4001
 # A mask tells which fields follow it. These are their bits and sizes, in the order of the fields.
 _BULLET_FLAGS, _TABS = 0xF, 0x100000
 _PARAGRAPH = {_BULLET_FLAGS: 2, 0x80: 2, 0x10: 2, 0x40: 2, 0x20: 4, 0x800: 2, 0x1000: 2, 0x2000: 2, 0x4000: 2}
@@ -28,36 +27,6 @@ _SCHEMES = (
 _USUAL_SCHEME = 1 << 16 | 3  # from 1, as "1."
 
 Fields = dict[int, int]
-
-
-@dataclass(frozen=True)
-class Record:
-    kind: int
-    instance: int
-    data: memoryview
-    is_container: bool = False
-
-    def __iter__(self) -> Iterator["Record"]:
-        return records(self.data if self.is_container else self.data[:0])
-
-    def within(self, *kinds: int) -> Iterator["Record"]:
-        """The outermost records of these kinds, at any depth."""
-        for child in self:
-            yield from [child] if child.kind in kinds else child.within(*kinds)
-
-    def number(self, at: int = 0, size: int = 4) -> int:
-        return int.from_bytes(self.data[at : at + size], "little")
-
-    @property
-    def text(self) -> str:
-        return str(self.data, "utf-16-le", "replace").partition("\0")[0]
-
-
-def records(data: memoryview) -> Iterator[Record]:
-    while len(data) >= 8:
-        version, kind, size = struct.unpack_from("<HHI", data)
-        yield Record(kind, version >> 4, data[8 : 8 + size], version & 0xF == 0xF or kind == _TAG_DATA)
-        data = data[8 + size :]
 
 
 def text_body(atoms: Sequence[Record], fonts: dict[int, str]) -> Element:

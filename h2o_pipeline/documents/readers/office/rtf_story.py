@@ -1,4 +1,4 @@
-"""Builds WordprocessingML from the marks that end RTF's paragraphs, cells and rows."""
+"""Builds WordprocessingML from the marks that end paragraphs, cells and rows in RTF and DOC, by their names in RTF."""
 
 from bisect import bisect_right
 
@@ -26,7 +26,7 @@ class Story:
         self.root = root
         self.paragraph = NewElement("p")
         self._settings: dict[str, int] = {}  # of paragraphs, until \pard
-        self._cell = NewElement("tc")
+        self.cell = NewElement("tc")
         self._cells: list[Element] = []
         self._row: list[tuple[int, list[str]]] = []  # each cell's right edge, and its merges
         self._merges: list[str] = []
@@ -40,11 +40,11 @@ class Story:
             case "intbl" | "s" | "outlinelevel":
                 self._settings[word] = number
             case "par" | "\n" | "\r" | "sect" | "page" | "nestcell":
-                self._end_paragraph(self._cell if "intbl" in self._settings else self.root)
+                self._end_paragraph(self.cell if "intbl" in self._settings else self.root)
             case "cell":
-                self._end_paragraph(self._cell)
-                self._cells.append(self._cell)
-                self._cell = NewElement("tc")
+                self._end_paragraph(self.cell)
+                self._cells.append(self.cell)
+                self.cell = NewElement("tc")
             case "row":
                 self._end_row()
             case "trowd":
@@ -92,5 +92,5 @@ class Story:
                 for cell, start, end in zip(row.findall("tc"), [0, *ends], ends, strict=False):
                     add(cell, "tcPr/gridSpan", val=end - start)
                 table.append(row)
-        self.root.extend(self._cell)
+        self.root.extend(self.cell)
         self._rows = []

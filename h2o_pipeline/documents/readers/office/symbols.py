@@ -24,11 +24,13 @@ _FONTS = {
     "symbol": dict(enumerate(_SYMBOL, 0x20)),
     "wingdings": _signs(b"opqr\xa8x\xfd\xfe\xfb\xfc\xa1m\xa4\xa5ln", "☐☐☐☐☐☒☒☑✗✓○○◉◉●■")
     | _signs(b"(*JKL\xab\xdf\xe0\xe1\xe2\xe7\xe8\xe9\xea\xef\xf0", "☎✉☺😐☹★←→↑↓←→↑↓⇦⇨")
+    | _signs(b'"$%&)+6>ACDEFGHMNPQRSTuvw\xa7\xd7\xd8\xf1\xf2\xf3', "✂👓🔔📖✆✉⌛✇✌👍👎☜☞☝☟💣☠⚑✈☼💧❄◆❖◆▪◄►⇧⇩⬄")
+    | _signs(b"\xe3\xe4\xe5\xe6\xeb\xec\xed\xee", "↖↗↙↘" * 2)
     | dict(enumerate(_CIRCLED, 0x80)),
     "wingdings 2": _signs(b"*0\xa3QSTROP\x81\x98\x99\x9a\x9c\x9d\x9e", "☐☐☐☒☒☒☑✗✓○●○○◉◉◉")
     | dict(enumerate(_CIRCLED, 0x69)),
-    "wingdings 3": {},
-    "webdings": _signs(b"acr", "✓☐✗"),
+    "wingdings 3": _signs(b"!\"#$%&'(fghijklmpqrstuvw\x81\x82\x83\x84", "←→↑↓↖↗↙↘" * 2 + "▲▼△▽◄►◁▷▲▼◄►"),
+    "webdings": _signs(b"acr3456", "✓☐✗◄►▲▼"),
 }
 _PRIVATE = 0xF000  # Office keeps a symbol font's codes either as they are or from here on
 

@@ -26,6 +26,7 @@ def drawn_by(instruction: str) -> str:
     if not (found := re.match(r"\s*EQ\s(.*)", instruction, re.IGNORECASE)):
         return ""
     text = re.sub(r"\\\*\s*(?:\"[^\"]*\"|\w+)", "", found[1])
+    text = re.sub(r"\\o\\a\w\(\\s\\up\s*\d*\([^()]*\)[,;](.*)\)", r"\1", text)  # a word, with its reading above it
     text = re.sub(r"(?i)\\f\s*\(([\w. ]*)[,;]([\w. ]*)\)", rf"{GAP.text}\1/\2{GAP.text}", text)
     text = re.sub(r"(?i)\\f\s*\(([^(),;]*)[,;]([^(),;]*)\)", r"(\1)/(\2)", text)
     text = re.sub(r"(?i)\\s\s*\\up\s*\d*\s*\(([^()]*)\)", lambda part: shifted(part[1], "raised"), text)

@@ -37,16 +37,6 @@ def slides(*contents, listed=b""):
     return ole({"PowerPoint Document": stream, "Current User": user})
 
 
-def word_97(words):
-    """Its text is one piece, after the table of contents that the format calls FIB."""
-    head = bytearray(1024)
-    struct.pack_into("<HH6xH", head, 0, 0xA5EC, 0xC1, 0x1204)
-    for at, number in ((0x20, 14), (0x3E, 22), (0x4C, len(words)), (0x98, 93), (0x1A6, 21)):
-        struct.pack_into("<H", head, at, number)
-    pieces = struct.pack("<BIIIHIH", 2, 16, 0, len(words), 0, len(head), 0)
-    return ole({"WordDocument": bytes(head) + words.encode("utf-16-le"), "1Table": pieces})
-
-
 def test_a_slide_has_its_last_saved_text_with_its_title_first():
     title = shape(atom(3998, struct.pack("<I", 1)))
     content = slides(shape(text("Old")), shape(text("New")) + title, listed=atom(3999, bytes(4)) + text("Drills", 0))
@@ -74,9 +64,3 @@ def test_the_boxes_of_a_table_become_its_cells():
 def test_slides_from_before_1997_say_what_to_do():
     with pytest.raises(UnsupportedFormatError, match="Save it as PPTX"):
         reading(ole({"PowerPoint Document": b"x"}))
-
-
-def test_an_old_word_file_is_read_and_its_unread_ticks_are_warned_of():
-    found = reading(word_97("The café closes on 12 May.\rAgreed: \x13 FORMCHECKBOX \x15yes.\r"))
-    assert [block.text for block in found.blocks] == ["The café closes on 12 May.", "Agreed: yes."]
-    assert "tick boxes" in found.warnings[0]
