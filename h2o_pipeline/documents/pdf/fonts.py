@@ -23,8 +23,10 @@ _FLAT = "-.,'\"_=~`"
 _ACCENTS = re.compile("[\xc0-\u02af]")
 _WORD = re.compile(r"[^ \r\n]{3,14}")
 _SOUP = re.compile(r"([!-/])(?!\1)([!-/])(?!\1|\2)[!-/]")  # a subset's glyphs, numbered in the order of their use
+_INNER_CAPITAL = re.compile("[a-zß-öø-ÿ][À-ÖØ-Þ]")
 _TELLING = re.compile(
     "|".join([*(rf".([{alike}]).*(?!\{n})[{alike}]" for n, alike in enumerate(_OF_ONE_HEIGHT, 1)), r"[^0-~]{3}"])
+    + f"|{_INNER_CAPITAL.pattern}"
 )
 _ODD_SIGN = re.compile(r"[^a-zA-Z \r\n\ufffe](?:(?=[a-z]{2})|(?<=[a-z].)(?=[a-z])|(?<=[a-z]{2}[^ -~]))")
 _NO_LETTER = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x80-\x9f\ue000-\uf002\uf100-\uf8ffƟƩƫ]")  # the last are Calibri's
@@ -46,6 +48,14 @@ def symbol(character: str, font: bytes) -> str:
     name = font.replace(b" ", b"").replace(b"-", b"")
     signs = next((signs for family, signs in _TICKS.items() if family in name), {})
     return signs.get(chr(ord(character) & 0xFF), character)
+
+
+def bullet(character: str, font: bytes) -> str:
+    """Before a line's words, a dingbat that is no tick is a bullet, whichever letter's place it has."""
+    if b"Wingdings" not in font and b"Dingbats" not in font:
+        return character
+    sign = symbol(character, font) if character <= "\xff" else character
+    return "•" if sign <= "\xff" else sign
 
 
 def with_ligatures_marked(text: str, text_page: int, font_of: Callable[[int], bytes]) -> str:
@@ -94,6 +104,8 @@ def _is_misshapen(word: str, edges: list[list[float]]) -> bool:
     """`edges` are each letter's top and bottom. The first is passed over, as small capitals have a larger one."""
     if not word.isalpha() or not word.isascii():
         if len(_ACCENTS.findall(word)) >= max(3, 0.7 * len(word)) or len(set(MEANINGLESS.findall(word))) > 2:
+            return True
+        if _INNER_CAPITAL.search(word) and len(_ACCENTS.findall(word)) > 2:
             return True
         if _SOUP.search(word):
             heights = [top - bottom for top, bottom in edges]

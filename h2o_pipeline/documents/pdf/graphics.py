@@ -128,8 +128,18 @@ def _kind_of_shape(path: int) -> str:
     _draw_mode(path, byref(is_filled), byref(is_stroked))
     _fill_colour(path, *map(byref, colour))
     if is_stroked and not is_filled and _count_segments(path) < 5:
-        return "stroke"
+        return "tick" if _is_tick(path) else "stroke"
     return "hollow" if not is_filled or min(part.value for part in colour[:3]) > 200 else "solid"
+
+
+def _is_tick(path: int) -> bool:
+    """A short stroke down and a long one up, where an arrow's head has two alike."""
+    strokes = list(_lines_in(path))
+    if len(strokes) != 2:
+        return False
+    matrix = _matrix_of(path)
+    start, turn, end = sorted(matrix.on_point(*point) for point in (strokes[0][:2], strokes[0][2:], strokes[1][2:]))
+    return 0 < 1.3 * (start[1] - turn[1]) < end[1] - turn[1]
 
 
 def _checksum(picture: int) -> int:

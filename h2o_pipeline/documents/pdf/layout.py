@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from h2o_pipeline.documents.pdf.centred import centred_rows
 from h2o_pipeline.documents.pdf.columns import regions
+from h2o_pipeline.documents.pdf.footnotes import with_footnotes
 from h2o_pipeline.documents.pdf.forms import TICKS
 from h2o_pipeline.documents.pdf.geometry import UNSPACED, Frame, Layer, Span, is_right_to_left, turn
 from h2o_pipeline.documents.pdf.notation import joined
@@ -19,7 +21,7 @@ _CLAUSE = r"\d{1,2}(?:\.\d{1,2})+\.?"
 _LEADS = re.compile(rf"[{_BULLETS}]|[$€£¥]")  # and so is no cell of its own
 _LEADS_LINE = re.compile(rf"(?:{_MARKER}|o)\t|{_CLAUSE}\t\D\S* \S+ \S+ ")
 _TRAILS = re.compile(r"\)?%?")
-_STARTS_ITEM = re.compile(rf"[{_BULLETS}]|(?:{_MARKER}) |{_CLAUSE} [A-Z]")
+_STARTS_ITEM = re.compile(rf"[{_BULLETS}]|(?:{_MARKER}) |{_CLAUSE} [A-Z]|\d\d?\.[A-Z][a-z]|\[\d+\] [A-Z\d]")
 _RULE = re.compile(r"[-_=—─]{5,}")
 _NO_SPACE_AFTER = re.compile(rf"[{UNSPACED}\u200b]|\S[—-]")
 _SENTENCE_ENDS = (".", "!", "?", ":", "。", "”", '"')
@@ -72,10 +74,10 @@ def _first_box(item: Paragraph | Grid) -> Box:
 
 def _lay_out_layer(frame: Frame, spans: list[Span]) -> list[Paragraph | Grid]:
     items: list[Paragraph | Grid] = []
-    grids, spans = ruled_tables(frame, _without_spaced_dots(spans))
+    grids, spans = ruled_tables(frame, with_footnotes(_without_spaced_dots(spans)))
     for lines in regions(spans):
         found: list[Paragraph | Grid] = []
-        for is_table, run in split_tables([cells for line in lines if (cells := _cells(line))]):
+        for is_table, run in split_tables(centred_rows([cells for line in lines if (cells := _cells(line))])):
             if is_table:
                 found += aligned_tables(run, frame)
             elif run:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise, product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from h2o_pipeline.documents.pdf.geometry import Frame, Rule, Span, enclosing, holds, is_right_to_left, lines_of
 from h2o_pipeline.documents.pdf.tables import Grid, cell_text, is_figure, lines_of_rows
@@ -17,7 +18,8 @@ from h2o_pipeline.documents.types import Box
 
 Slot = tuple[int, int]  # row and column
 
-_SNAP = 3.5  # points
+_SNAP, _FLUSH = 3.5, 2  # points
+_TALL_ROW = 30  # points
 _MOST_RULES = 1500
 _MOST_SLOTS = 20_000
 _LONGEST_CELL = 30  # lines
@@ -76,9 +78,9 @@ def _nets(frame: Frame) -> tuple[list[tuple[list[Rule], list[Rule]]], list[Rule]
     """The sets of rules that cross one another, the smallest first, and the level ones that part no columns."""
     if not frame.uprights:
         return [], list(frame.levels)
-    y, left, right = np.array(frame.levels).T[:, :, None]
-    x, top, bottom = np.array(frame.uprights).T
-    meets = (x > left - _SNAP) & (x < right + _SNAP) & (y > top - _SNAP) & (y < bottom + _SNAP)
+    _, left, right = np.array(frame.levels).T
+    x = np.array(frame.uprights)[:, 0]
+    meets = _meetings(frame)
     waiting, free = meets.any(axis=1), np.ones(len(meets), bool)
     nets: list[tuple[list[Rule], list[Rule]]] = []
     while waiting.any():
@@ -95,6 +97,18 @@ def _nets(frame: Frame) -> tuple[list[tuple[list[Rule], list[Rule]]], list[Rule]
                 )
             )
     return sorted(nets, key=lambda net: net[0][-1].at - net[0][0].at), [frame.levels[at] for at in np.flatnonzero(free)]
+
+
+def _meetings(frame: Frame) -> NDArray:
+    """Which level rules meet which uprights. A narrow gap parts two tables, unless their columns go on across it."""
+    y, left, right = np.array(frame.levels).T[:, :, None]
+    x, top, bottom = np.array(frame.uprights).T
+    near = (x > left - _SNAP) & (x < right + _SNAP) & (y > top - _SNAP) & (y < bottom + _SNAP)
+    ends_on_one = [(near & (abs(y - end) < _FLUSH)).any(axis=0) for end in (top, bottom)]
+    beyond = (ends_on_one[0] & (y <= top - _FLUSH)) | (ends_on_one[1] & (y >= bottom + _FLUSH))
+    resumes = (abs(x - x[:, None]) < _SNAP) & (top > bottom[:, None] - _SNAP) & (top < bottom[:, None] + _TALL_ROW)
+    columns_go_on = (near & (resumes.any(axis=0) | resumes.any(axis=1))).any(axis=1, keepdims=True)
+    return near & (~beyond | columns_go_on)
 
 
 def _stacks(levels: list[Rule]) -> Iterator[list[Rule]]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise, takewhile, zip_longest
+from itertools import pairwise, takewhile
 
 from h2o_pipeline.documents.pdf.geometry import UNSPACED, Frame, Span, is_right_to_left
 from h2o_pipeline.documents.pdf.notation import joined
@@ -75,13 +75,14 @@ def aligned_tables(lines: Lines, frame: Frame) -> list[Grid]:
 
 
 def _are_two_tables(left: Lines, right: Lines) -> bool:
-    """Each is drawn row by row, one after the other, or the second repeats the header. It has labels of its own."""
+    """They are drawn row by row, one after the other, or repeat one header. The second has labels, or neither has."""
     if min(sum(len(line) > 1 for line in side) for side in (left, right)) < 2:
         return False
-    if sum(any(map(str.isalpha, line[0].text)) for line in right) < 0.7 * len(right):
+    labels = [sum(any(map(str.isalpha, line[0].text)) for line in side) for side in (left, right)]
+    if labels[1] < 0.7 * len(right) and (any(labels) or len(left[0]) != len(right[0])):
         return False
     names = [[span.text for span in side[0]] for side in (left, right)]
-    if names[0] == names[1] and len(names[0]) > 1:
+    if names[0] == names[1] and len(names[0]) > 1 and any(labels):
         return True
     if left[0][0].order is None:
         return False
@@ -99,7 +100,8 @@ def _grid(lines: Lines, columns: list[Column], frame: Frame) -> Grid:
     for number, group in enumerate(groups, 1):
         spans = [span for line in group for span in line]
         cells: list[list[str]] = [[] for _ in columns]
-        for line, below in zip_longest(group, group[1:] if number == 1 and header_lines else ()):
+        for depth, line in enumerate(group, 1):
+            below = group[depth:] if number == 1 and header_lines else []
             for span in line:
                 for index in _columns_under(span, line, below, columns) if below else [_column_of(span, columns)]:
                     cells[index].append(span.text)
@@ -133,7 +135,8 @@ def _table_end(lines: Lines, start: int) -> int:
 
 
 def _is_rest_of_cell(span: Span, row: list[Span]) -> bool:
-    return span.left > row[0].right and (span.text[0].islower() or not _has_figures(row))
+    is_flush = any(abs(span.left - cell.left) < 1 and not is_value(cell.text) for cell in row[1:])
+    return span.left > row[0].right and (is_flush or span.text[0].islower() or not _has_figures(row))
 
 
 def _is_aligned(rows: Lines) -> bool:
@@ -204,12 +207,13 @@ def _column_of(span: Span, columns: list[Column]) -> int:
     return overlaps.index(max(overlaps))
 
 
-def _columns_under(span: Span, line: list[Span], below: list[Span], columns: list[Column]) -> list[int]:
+def _columns_under(span: Span, line: list[Span], below: Lines, columns: list[Column]) -> list[int]:
     """The columns that a header's upper line names. If it has few spans, they share the columns out."""
     own = _column_of(span, columns)
     groups = [other for other in line if _column_of(other, columns)]
     touched = [index for index, (left, right) in enumerate(columns) if span.left < right and span.right > left]
-    if own == 0 or len(groups) * 2 > len(columns) - 1 or (len(touched) == 1 and len(below) < len(columns) - 1):
+    named = max(map(len, below if len(groups) > 1 else below[:1]))  # the names under a group may wrap
+    if own == 0 or len(groups) * 2 > len(columns) - 1 or (len(touched) == 1 and named < len(columns) - 1):
         return [own]
     if (len(columns) - 1) % len(groups) == 0:
         width = (len(columns) - 1) // len(groups)
@@ -236,6 +240,9 @@ def _count_header_lines(lines: Lines, columns: list[Column]) -> int:
             break  # a row of words under a whole header
         if not names_row and is_named and line[0].right - line[0].left > _WIDEST_NAME * line[0].size:
             break  # the first row's own text, centred above its label
+        is_last = is_named and len(line) == 1 and index + 1 == first_figures
+        if is_last and _gap(lines[index - 1], line) > max(0, _gap(line, lines[index + 1])) + 0.3:
+            break  # nearer to the first row than to the header
         if len(line) > 1 or not names_row:
             count = index + 1
     return count
@@ -272,6 +279,8 @@ def _continues(row: Lines, line: list[Span], columns: list[Column]) -> bool:
         return False
     if _column_of(line[0], columns) > 0:
         return not (_has_figures(line) and len(row[-1]) > 1)
+    if row[0][0].text[0].islower():
+        return False  # where labels start with small letters, that tells nothing
     if all(len(above) == 1 for above in row):  # a long label, whose figures stand on its last line
         return line[0].text[0].islower() and not row[-1][0].text.endswith(":")
     return line[0].text[0].islower() and len(line) < len(row[0])

@@ -8,7 +8,6 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise, repeat
 
@@ -18,6 +17,7 @@ from pypdfium2 import PdfPage, PdfTextPage, raw
 
 from h2o_pipeline.documents.pdf import fonts, native
 from h2o_pipeline.documents.pdf.annotations import Annotations, Entry
+from h2o_pipeline.documents.pdf.flow import page_text
 from h2o_pipeline.documents.pdf.forms import TICKS, covers_words, fill_blank, with_entries
 from h2o_pipeline.documents.pdf.geometry import NO_SPACE, RIGHT_TO_LEFT, Frame, Layer, Rule, Span
 from h2o_pipeline.documents.pdf.graphics import Graphics, rules_of
@@ -31,6 +31,7 @@ _WORD_OF_ONE_DIRECTION = re.compile(rf"[{RIGHT_TO_LEFT}]+|[^\W{RIGHT_TO_LEFT}]+(
 _HAS_RIGHT_TO_LEFT = re.compile(f"[{RIGHT_TO_LEFT}]")
 _BOLD_FONT = re.compile(rb"bold|black|heavy|demi|-medi\b|cmbx|sfbx", re.IGNORECASE)
 _NARROW_GAP, _WIDE_GAP = 0.5, 0.8  # in heights of the text
+_FEWEST_CELLS = 4  # that start at one place, to make a column
 _SYMBOL = re.compile("[\uf020-\uf0ff]")
 
 
@@ -43,11 +44,11 @@ class TypedText:
 
 def read_text(page: PdfPage, graphics: Graphics, annotations: Annotations) -> TypedText:
     typed = TypedText()
-    with closing(page.get_textpage()) as text_page:
+    with page_text(page) as (text_page, text):
         for comment in annotations.comments:
             marked = (text_page.get_text_bounded(box[0], box[3], box[2], box[1]) for box in _narrowed(comment.about))
             typed.comments.append((comment, " ".join(marked)))
-        characters, entries = _Characters(page, text_page), annotations.entries
+        characters, entries = _Characters(page, text_page, text), annotations.entries
         shapes = [] if any(entry.text in TICKS for entry in entries) else graphics.shapes
         for quarters, words, boxes in characters.directions(bool(entries)):
             frame = characters.frame(quarters, graphics.lines + annotations.lines)
@@ -80,7 +81,7 @@ def _narrowed(boxes: list[list[float]]) -> Iterator[list[float]]:
 
 
 class _Characters:
-    def __init__(self, page: PdfPage, text_page: PdfTextPage) -> None:
+    def __init__(self, page: PdfPage, text_page: PdfTextPage, text: str) -> None:
         self._page = page
         left, bottom, right, top = self._bounds = page.get_bbox()
         self._sides = max(right - left, 1), max(top - bottom, 1)
@@ -89,7 +90,7 @@ class _Characters:
         self._font_name = ctypes.create_string_buffer(256)
         self._matrix = raw.FS_MATRIX()
         self._matrix_address = ctypes.addressof(self._matrix)
-        self._text = fonts.with_ligatures_marked(self._read_text(text_page.count_chars()), self._address, self._font)
+        self._text = fonts.with_ligatures_marked(text.replace("\2", _LINE_END_HYPHEN), self._address, self._font)
         self._text = _SYMBOL.sub(lambda sign: fonts.symbol(sign[0], self._font(sign.start())), self._text)
         self._order = np.arange(len(self._text))  # PDFium's index of each character
         self._two_directions = bool(_HAS_RIGHT_TO_LEFT.search(self._text))
@@ -127,6 +128,9 @@ class _Characters:
         if not len(words):
             return Spelling([], boxes, lambda _: [])
         bounds = _bounds_of_spans(boxes, frame.uprights)
+        if not quarters and not self._two_directions:
+            words, boxes = self._overprints_parted(words, boxes, bounds)
+            bounds = bounds if bounds[-1] == len(words) else _bounds_of_spans(boxes, frame.uprights)
         spans = self._spans(words, boxes, bounds, quarters)
 
         def locate(index: int) -> list[Glyph]:
@@ -139,14 +143,26 @@ class _Characters:
             spelling.glyphs(index)
         return spelling
 
-    def _read_text(self, count: int) -> str:
-        """One character for each that PDFium counts, so that the indices agree."""
-        buffer = (ctypes.c_ushort * (2 * count + 1))()
-        written = raw.FPDFText_GetText(self._handle, 0, count, buffer) if count > 0 else 1
-        text = bytes(buffer)[: 2 * (written - 1)].decode("utf-16-le", "surrogatepass")
-        if len(text) != count:
-            text = "".join(chr(min(raw.FPDFText_GetUnicode(self._handle, at), 0x10FFFF)) for at in range(count))
-        return text.replace("\2", _LINE_END_HYPHEN)
+    def _overprints_parted(self, words: NDArray, boxes: NDArray, bounds: list[int]) -> tuple[NDArray, NDArray]:
+        """A cell that is too full runs under the next, and PDFium makes one word of the two that meet."""
+        firsts = boxes[bounds[:-1]]
+        in_row = np.abs(np.diff(firsts[:, 3])) < 1  # another span follows on its line
+        if in_row.sum() < _FEWEST_CELLS:
+            return words, boxes
+        starts, counts = np.unique(firsts[1:, 0][in_row].round(1), return_counts=True)
+        starts = starts[counts >= _FEWEST_CELLS]
+        crosses = (boxes[:, :1] < starts - 2) & (boxes[:, 2:3] > starts + 2)
+        crosses &= np.repeat(np.append(in_row, False), np.diff(bounds))[:, None]
+        for index in np.flatnonzero(crosses.any(axis=1))[::-1]:
+            start, end = words[index].tolist()
+            letters = self.upright(native.loose_boxes(self._address, range(start, end)), 0)
+            height, lefts = boxes[index, 3] - boxes[index, 1], letters[1:, 0]
+            steps_back = (letters[:-1, 2] - lefts > 0.2 * height) & (np.abs(letters[:-1, 0] - lefts) > 0.01)
+            if len(cuts := np.flatnonzero(steps_back & (np.abs(lefts[:, None] - starts).min(axis=1) < 0.1))):
+                words, boxes = (np.insert(table, index, table[index], axis=0) for table in (words, boxes))
+                words[index, 1] = words[index + 1, 0] = start + cuts[0] + 1
+                boxes[index, 2], boxes[index + 1, 0] = lefts[cuts[0]] - height, lefts[cuts[0]]
+        return words, boxes
 
     def _words(self) -> NDArray:
         """Where each starts and ends. A hyphen at a line's end ends its word."""
@@ -193,6 +209,8 @@ class _Characters:
             names = (font if at == middle else self._font(at) for at in (middle, start, starts[high - 1]))
             if len(text) == 1:
                 text = fonts.symbol(text, font)
+            elif text[1:2] == " ":
+                text = fonts.bullet(text[0], self._font(start)) + text[1:]
             spans.append(
                 Span(
                     text,

@@ -72,3 +72,18 @@ def test_underlines_sums_and_grid_lines_change_nothing(read):
     page += [(100, 300, "Target 80"), rule(50, 297, 400, 297)]
     reading = read("a.pdf", pdf(page))
     assert (text_of(reading).split(), reading.warnings) == (["120", "450", "Target", "80"], ())
+
+
+@pytest.mark.parametrize(
+    ("start", "foot", "right"),
+    [
+        ("It rose by 10", "3 Estimate.", "It rose by 10 [3] in the year that ended in May.\n\n[3] Estimate."),
+        ("It rose by 10", "4 Estimate.", "It rose by 10³ in"),
+        ("It rose by 10", "3 Annual report", "It rose by 10³ in"),
+        ("It rose by 5 m", "3 Estimate.", "It rose by 5 m³ in"),
+        ("It rose by 2 × 10", "3 Estimate.", "It rose by 2 × 10³ in"),
+    ],
+)
+def test_a_raised_figure_is_a_footnote_mark_if_a_note_begins_with_it(read, start, foot, right):
+    page = line(start, ("3", RAISED), " in the year that ended in May.")
+    assert text_of(read("a.pdf", pdf([*page, (50, 700, foot, "Helvetica", 8)]))).startswith(right)
