@@ -38,7 +38,9 @@ def apart_from_the_users_data(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("H2O_")]:
             patch.delenv(name)
         patch.setenv("H2O_HOME", str(tmp_path_factory.mktemp("home")))
-        patch.setenv("H2O_CACHE", str(tmp_path_factory.mktemp("cache")))
+        # The workers of one run share what they compile.
+        folder = tmp_path_factory.getbasetemp()
+        patch.setenv("H2O_CACHE", str((folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "compiled"))
         yield
 
 

@@ -15,7 +15,7 @@ from h2o_pipeline.library.ingest.folders import Folder
 from h2o_pipeline.library.ingest.job import Importer
 from h2o_pipeline.library.search import hybrid, spelling
 from h2o_pipeline.library.search.nearest import VectorIndex
-from h2o_pipeline.library.storage import catalog, chats, jobs, keywords, sources
+from h2o_pipeline.library.storage import catalog, chats, jobs, keywords, left_out, sources
 from h2o_pipeline.library.storage.home import Incoming, note_erasure
 from h2o_pipeline.library.storage.sources import Source
 from h2o_pipeline.library.types import DocumentInfo, Outcome, Passage
@@ -96,7 +96,7 @@ class Collection:
             rows = [catalog.document(db, self.id, name) for name in dict.fromkeys(names)]
             for row in rows:
                 jobs.forget(db, row)
-                sources.leave_out(db, row)
+                left_out.leave_out(db, row)
                 catalog.delete_document(db, row)
             note_erasure(db)
         self._store.erase()
@@ -116,7 +116,7 @@ class Collection:
     def readmit(self) -> None:
         """Lets `watch` add the files again whose documents were removed or replaced by hand."""
         with self._database.write() as db:
-            sources.readmit(db, self.id)
+            left_out.clear(db, self.id)
 
     def documents(self) -> list[DocumentInfo]:
         with self._database.read() as db:

@@ -104,10 +104,11 @@ class Model:
         known = {each.file: each for each in self.documents.values() if each.file}
         for name in files.keys() & known.keys():
             known[name].text = files[name]
+            self.left_out -= {name, files[name]}
         for name in files.keys() - known.keys():
             moved = [each for each in known.values() if each.text == files[name]]
             if self.left_out & {name, files[name]}:
-                self.left_out.add(name)
+                self.left_out |= {name, files[name]}
             elif moved:
                 moved[0].file = name
             else:

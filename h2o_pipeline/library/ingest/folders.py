@@ -5,10 +5,12 @@ mount point that a disk left behind proves nothing.
 """
 
 import os
+import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice, pairwise
 from pathlib import Path
 
 from h2o_pipeline.documents import unopened
@@ -17,13 +19,16 @@ from h2o_pipeline.errors import DiskFullError, LibraryError
 from h2o_pipeline.library import names
 from h2o_pipeline.library.ingest.job import Importer
 from h2o_pipeline.library.search.nearest import VectorIndex
-from h2o_pipeline.library.storage import catalog, jobs, sources
+from h2o_pipeline.library.storage import catalog, chats, jobs, left_out, sources
 from h2o_pipeline.library.storage.home import digest_of, note_erasure
 from h2o_pipeline.library.storage.sources import Source
 from h2o_pipeline.library.types import Outcome
 from h2o_pipeline.progress import log
 
 LEFT_OUT = "is left out, because its document was deleted or replaced here."
+_MOST_WAITS = 15  # looks; a new file that never settles, such as a log, must not keep deleted ones
+_SAME_TEXT = 0.8  # of a file that has gone, the share that a new file must hold to be its new self
+_MOST_COMPARED = 20_000  # words
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,10 @@ class File:
     path: Path
     source: Source
     stamp: tuple[int, ...]  # changes when the file does
+
+    @property
+    def inode(self) -> int:
+        return self.stamp[-1]
 
 
 @dataclass
@@ -106,6 +115,7 @@ class Folder:
         self._importer, self._index, self._store = importer, index, importer.store
         self._collection_id, self._path, self._password = collection_id, path.resolve(), password
         self._is_watched = False
+        self._arrivals: list[str] = []  # added since documents were last removed: one may be a removed file's new self
 
     def add(self) -> Iterator[Outcome]:
         listing = self._list()
@@ -124,7 +134,7 @@ class Folder:
         self._is_watched, epoch = True, self._epoch()
         latest = handled = self._list()
         yield from self._mirror(handled, handled.files)
-        trouble = None
+        trouble, waited, seen = None, 0, {file.path for file in latest.files}
         while not stop.wait(every) and not self._importer.closing.is_set():
             try:
                 earlier, latest = latest, self._list()
@@ -133,7 +143,9 @@ class Folder:
                 settled = set(earlier.files) & set(latest.files)  # the rest may be half written
                 changed = sorted(settled - set(handled.files), key=lambda file: file.source.name)
                 # A new file that is still unsettled may be the other half of a rename.
-                may_remove = {file.path for file in latest.files} <= {file.path for file in earlier.files}
+                seen = (seen | {file.path for file in settled}) & {file.path for file in latest.files}
+                waited = waited + 1 if any(file.path not in seen for file in latest.files) else 0
+                may_remove = not 0 < waited <= _MOST_WAITS
                 if changed or (may_remove and latest != handled):
                     for outcome in self._mirror(latest, changed, may_remove):
                         if outcome.status != "unchanged" and outcome not in handled.passed_over.values():
@@ -156,23 +168,24 @@ class Folder:
     def _epoch(self) -> object:
         """Changes when a backup is restored, and when files are left out or let in again."""
         with self._store.database.read() as db:
-            return catalog.collection(db, self._collection_id)["index_key"], sources.count_left_out(
-                db, self._collection_id
-            )
+            return catalog.collection(db, self._collection_id)["index_key"], left_out.count(db, self._collection_id)
 
     def _is_left_out(self, file: File) -> bool:
-        collection, location = self._collection_id, str(file.source.location)
+        collection, signs = self._collection_id, (str(file.source.location), file.inode)
         with self._store.database.read() as db:
-            if not sources.count_left_out(db, collection) or sources.document_at(db, collection, location):
+            if not left_out.count(db, collection):
                 return False
-            if sources.is_left_out(db, collection, location):
-                return True
+            is_held = sources.document_at(db, collection, file.source.location) is not None
+            if is_held and not left_out.has(db, collection, *signs):
+                return False
         with suppress(OSError):  # adding it will tell the cause
             digest = digest_of(file.path)
             with self._store.database.write() as db:
-                if is_renamed := sources.is_left_out(db, collection, digest):
-                    sources.mark_left_out(db, collection, location)
-                return is_renamed
+                if is_held:  # it was added again by hand, or a restore brought it back
+                    left_out.discard(db, collection, *signs, digest)
+                elif left_out.has(db, collection, *signs, digest):
+                    left_out.add(db, collection, *signs, digest)
+                    return True
         return False
 
     def _add(self, file: File) -> Outcome:
@@ -192,13 +205,19 @@ class Folder:
         self._remember_mounts(listing)
         yield from listing.passed_over.values()
         copies = []
+        if self._is_watched:
+            with self._store.database.write() as db:
+                left_out.keep_inodes(db, self._collection_id, (file.inode for file in listing.files))
         for file in self._known_first(files):
             outcome = self._add(file)
+            if outcome.status == "added":
+                self._arrivals.append(str(file.source.location))
             if outcome.status == "unchanged" and outcome.document != file.source.name:
                 copies.append((file, outcome))  # a rename, if the other file turns out to be gone
             else:
                 yield self._emptied(file, outcome) if outcome.blank else outcome
         removed = list(filter(None, map(self._withdraw, gone)))
+        self._arrivals = [] if may_remove else self._arrivals
         self._store.erase()
         yield from removed
         for file, outcome in copies:
@@ -245,6 +264,19 @@ class Folder:
             filled = (mount for mount in listing.mounts.items() if mount[0] in listing.filled)
             sources.remember_mounts(db, self._collection_id, filled)
 
+    def _new_self(self, db: sqlite3.Connection, old: sqlite3.Row) -> sqlite3.Row | None:
+        """A file that was both renamed and edited is known by its text, and its saved answers pass to it."""
+        if not self._arrivals or not chats.is_referred_to(db, old["key"]):
+            return None
+        phrases = _phrases(db, old)
+        arrived = {each: row for each in self._arrivals if (row := sources.document_at(db, self._collection_id, each))}
+        shared = {location: len(phrases & _phrases(db, row)) for location, row in arrived.items()}
+        best = max(shared, key=shared.__getitem__, default=None)
+        if best is None or shared[best] < max(1, _SAME_TEXT * len(phrases)):
+            return None
+        self._arrivals.remove(best)
+        return arrived[best]
+
     def _withdraw(self, location: str) -> Outcome | None:
         with self._store.database.write() as db:
             jobs.forget_location(db, self._collection_id, location)
@@ -252,8 +284,16 @@ class Folder:
             document = sources.document_at(db, self._collection_id, location)
             if document is None:
                 return None
-            lives_as = sources.withdraw(db, document, location, edited=False)
+            heir = self._new_self(db, document)
+            lives_as = sources.withdraw(db, document, location, edited=heir is not None)
+            if heir and lives_as is None:
+                catalog.rekey(db, heir, document["key"])
             if lives_as is None:
                 jobs.forget(db, document)
         warnings = (f"The same content is still here as {lives_as}.",) if lives_as else ()
         return None if lives_as == document["name"] else Outcome(document["name"], "removed", warnings=warnings)
+
+
+def _phrases(db: sqlite3.Connection, document: sqlite3.Row) -> set[tuple[str, str]]:
+    words = (word for block in catalog.stream_blocks(db, document["id"]) for word in block.text.split())
+    return set(pairwise(["", *islice(words, _MOST_COMPARED)]))

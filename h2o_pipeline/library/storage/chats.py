@@ -88,6 +88,13 @@ def citations(db: sqlite3.Connection, chat_id: str) -> list[sqlite3.Row]:
     ).fetchall()
 
 
+def is_referred_to(db: sqlite3.Connection, key: str) -> bool:
+    """Whether a saved answer draws on the document, or someone has unticked it."""
+    unticked = "SELECT 1 FROM {} WHERE instr(unticked, json_quote(?1))"
+    query = f"SELECT 1 FROM citations WHERE key = ?1 UNION {unticked.format('chats')} UNION {unticked.format('people')}"
+    return bool(db.execute(query, (key,)).fetchone())
+
+
 def count_quoting(db: sqlite3.Connection, keys: Iterable[str]) -> int:
     quoting = f"SELECT turn_id FROM citations WHERE quoted AND key {IN_LIST}"
     query = f"SELECT count(*) FROM turns WHERE reply NOT NULL AND id IN ({quoting})"

@@ -10,7 +10,7 @@ import time
 from collections.abc import Collection, Iterable
 from dataclasses import asdict
 
-from h2o_pipeline.library.storage import catalog, sources
+from h2o_pipeline.library.storage import catalog, left_out
 from h2o_pipeline.library.storage.catalog import NotFoundError
 from h2o_pipeline.library.storage.database import IN_LIST, as_list
 from h2o_pipeline.library.storage.home import note_erasure
@@ -180,7 +180,7 @@ def replace_namesake(db: sqlite3.Connection, job: Job) -> None:
     old = catalog.document(db, collection_id, job.namesake)
     new = catalog.document(db, collection_id, job.document)
     forget(db, old)
-    sources.leave_out(db, old)
+    left_out.leave_out(db, old)
     catalog.delete_document(db, old, heir=old["key"])
     catalog.rekey(db, new, old["key"])
     catalog.rename_document(db, new, job.namesake)

@@ -205,7 +205,7 @@ _VERSION_3: tuple[Step, ...] = (
     "ALTER TABLE jobs ADD COLUMN size INTEGER NOT NULL DEFAULT 0",
     """CREATE TABLE left_out (  -- files of a watched folder whose documents were deleted or replaced by hand
         collection_id INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,
-        mark TEXT NOT NULL,  -- a hash of the file's location, or of its digest
+        mark TEXT NOT NULL,  -- a hash of the file's location, digest or inode
         PRIMARY KEY (collection_id, mark)
     )""",
     "ALTER TABLE people ADD COLUMN choices TEXT NOT NULL DEFAULT '{}'",  # JSON: the page's settings

@@ -123,39 +123,6 @@ def _outlives(other: sqlite3.Row, leaving: sqlite3.Row, edited: bool) -> bool:
     return not other["location"].startswith("file:") or os.path.lexists(path_of(other["location"]))
 
 
-def leave_out(db: sqlite3.Connection, document: sqlite3.Row) -> None:
-    """Keeps a watched folder from bringing the document back, from the same place or under another name."""
-    rows = db.execute(
-        "SELECT location FROM sources WHERE document_id = ? AND location LIKE 'file:%'", (document["id"],)
-    )
-    folders = [folder for folder, _ in mounts(db, document["collection_id"])]
-    if places := [place for (place,) in rows if any(is_inside(place, folder) for folder in folders)]:
-        mark_left_out(db, document["collection_id"], *places, document["digest"])
-
-
-def mark_left_out(db: sqlite3.Connection, collection_id: int, *locations_or_digests: str) -> None:
-    marks = [(collection_id, _mark(each)) for each in locations_or_digests]
-    db.executemany("INSERT OR IGNORE INTO left_out VALUES (?, ?)", marks)
-
-
-def is_left_out(db: sqlite3.Connection, collection_id: int, location_or_digest: str) -> bool:
-    query = "SELECT 1 FROM left_out WHERE collection_id = ? AND mark = ?"
-    return bool(db.execute(query, (collection_id, _mark(location_or_digest))).fetchone())
-
-
-def count_left_out(db: sqlite3.Connection, collection_id: int) -> int:
-    return int(db.execute("SELECT count(*) FROM left_out WHERE collection_id = ?", (collection_id,)).fetchone()[0])
-
-
-def readmit(db: sqlite3.Connection, collection_id: int) -> None:
-    db.execute("DELETE FROM left_out WHERE collection_id = ?", (collection_id,))
-
-
-def _mark(location_or_digest: str) -> str:
-    """A deleted document leaves neither its name nor its digest."""
-    return hashlib.sha256(f"left out {location_or_digest}".encode()).hexdigest()
-
-
 def mounts(db: sqlite3.Connection, collection_id: int) -> list[tuple[str, str]]:
     """The location of each folder that was synced, and what told its disk from others."""
     rows = db.execute("SELECT location, identity FROM folders WHERE collection_id = ?", (collection_id,))

@@ -116,6 +116,8 @@ class Context:
         if not (found := [view for view in self.collections if view.id == self.visit.collection]):
             default = self.user.default_collection()
             found = [view for view in self.collections if view.name == default]
+            if self.visit.collection is not None:
+                self.visit.notice = f"That collection was deleted, or is no longer shared with you. This is {default}."
             self.visit.collection = found[0].id
         return found[0]
 

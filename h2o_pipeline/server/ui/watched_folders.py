@@ -23,6 +23,10 @@ class Watch:
     failures: dict[str, str] = field(default_factory=dict)  # the cause for each file that could not be added
     left_out: frozenset[str] = frozenset()  # the files whose documents were deleted or replaced by hand
 
+    @property
+    def still_left_out(self) -> list[str]:
+        return sorted(name for name in self.left_out if (self.folder / name).exists())
+
 
 class Watcher:
     """One folder a collection, by the collection's id. The caller checks who may name a folder."""

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from h2o_pipeline.accounts import Accounts
 from h2o_pipeline.errors import LibraryError
+from tests.accounts.helpers import chat_about
 from tests.library.helpers import eventually, found, names, statuses, traces, write
 
 
@@ -123,3 +125,33 @@ def test_watching_reports_each_change_once_and_outlasts_a_missing_folder(collect
         ("c.txt", "added"),
         ("sub/b.txt", "removed"),
     ]
+
+
+def look(collection, folder):
+    (stop := threading.Event()).set()
+    return statuses(collection.watch(folder, stop=stop))
+
+
+@pytest.mark.parametrize(
+    ("text", "is_kept"), [("The well is 31 metres deep.\nIt was cleaned in June.", True), ("The barn is red.", False)]
+)
+def test_answers_follow_a_file_that_was_both_renamed_and_edited(library, collection, tmp_path, text, is_kept):
+    file = write(tmp_path / "farm/well.txt", "The well is 31 metres deep.")
+    look(collection, file.parent)
+    chat = chat_about(user := Accounts(library).session_of(), "31 metres.", UserData=["well.txt"])
+    write(file.rename(file.with_name("new.txt")), text)
+    look(collection, file.parent)
+    [turn] = user.chats.load(chat)
+    assert names(collection) == ["new.txt"] and bool(turn.reply) == is_kept
+    assert [(each.name, each.changed) for each in turn.cited.values()] == [("new.txt", True)] * is_kept
+
+
+def test_a_deleted_file_stays_out_when_it_is_both_renamed_and_edited_until_it_is_let_in(collection, tmp_path):
+    file = write(tmp_path / "farm/cellar.txt", "The code is 4471.")
+    look(collection, file.parent)
+    collection.remove("cellar.txt")
+    write(file.rename(file.with_name("new.txt")), "The code is 4471, still.")
+    write(file.with_name("other.txt"), "The barn is red.")
+    assert look(collection, file.parent) == [("new.txt", "skipped"), ("other.txt", "added")]
+    collection.readmit()
+    assert ("new.txt", "added") in look(collection, file.parent)

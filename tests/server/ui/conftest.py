@@ -76,6 +76,7 @@ def collection(server):
     user = server.accounts.session_of()
     for chat in user.chats.list():
         user.chats.delete(chat.id)
+    user.choose({})
     user.create_collection(name := f"Shelf {next(_numbers)}")
     return user.write(name)
 

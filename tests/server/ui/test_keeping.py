@@ -11,6 +11,7 @@ from tests.server.ui.browsing import (
     ask,
     button,
     choose,
+    eventually,
     opened,
     send,
     tab,
@@ -106,6 +107,12 @@ def test_ticks_settings_and_what_was_deleted_from_a_watched_folder_outlast_a_res
         expect(page.locator("#documents")).to_contain_text("Asking about 1 of 2")
         tab(page, "Settings")
         page.get_by_label("System prompt").fill("Be brief.")
+        page.get_by_label("number input for Temperature").fill("0.5")
+        page.get_by_label("range slider for Passages to read").press("ArrowRight")
+        choose(page, "Prompt type", "human_bot")
+        eventually(lambda: len(server.accounts.session_of().choices()) == 4)
+        for _ in range(3):
+            opened(page, page.url)
         ask(page, WHEN)
         address = page.url.partition("?")[2]
         page.close()
@@ -120,6 +127,9 @@ def test_ticks_settings_and_what_was_deleted_from_a_watched_folder_outlast_a_res
         expect(tick_box(page, "c.txt")).to_be_checked()
         tab(page, "Settings")
         expect(page.get_by_label("System prompt")).to_have_value("Be brief.")
+        expect(page.get_by_label("number input for Temperature")).to_have_value("0.5")
+        expect(page.get_by_role("combobox", name="Prompt type")).to_have_value("human_bot")
+        assert len(server.accounts.session_of().choices()) == 4
         page.close()
 
 

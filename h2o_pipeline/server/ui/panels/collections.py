@@ -67,6 +67,7 @@ def delete_collection(context: Context, collection: int) -> None:
     context.visit.form = None
     context.user.delete_collection(context.user.name_of(collection))
     context.services.watcher.forget(collection)
+    context.visit.collection = None
 
 
 def share(context: Context, collection: int, shared: bool) -> None:

@@ -100,6 +100,8 @@ def _start(context: Context, choices: Choices, exchange: Exchange, replacing: in
     stop(context)  # of a chat that was left
     prompt_type, settings = chosen(context, choices[1:])
     coming = not context.documents and context.importing
+    if visit.notice:  # the collection has just gone, and the question was not meant for the one in its place
+        raise SettingError(visit.notice)
     if exchange.mode != "chat" and not context.ticked and not coming:
         if exchange.mode != "ask":
             raise SettingError(f"There is nothing to {exchange.mode}. Add a document, or tick one.")

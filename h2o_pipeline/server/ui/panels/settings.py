@@ -10,7 +10,7 @@ from pydantic import StringConstraints
 from h2o_pipeline.errors import AccessError, SettingError
 from h2o_pipeline.generation.presets import PRESETS, preset_of
 from h2o_pipeline.generation.prompting.prompt_types import BUILT_IN
-from h2o_pipeline.server.ui.screen import Screen
+from h2o_pipeline.server.ui.screen import Action, Screen
 from h2o_pipeline.server.ui.session import Context
 from h2o_pipeline.server.ui.templates import render
 from h2o_pipeline.settings import AnswerSettings, parse_setting
@@ -24,6 +24,7 @@ _SLIDERS = {
     "temperature": ("Temperature", "At 0, a question always gets the same answer.", 0, 2, 0.05),
     "top_p": ("Top p", "With a temperature, lower keeps to the likelier words.", 0, 1, 0.05),
 }
+_NAMES = ("prompt_type", "system_prompt", *_SLIDERS)
 
 
 def add(screen: Screen) -> list[Any]:
@@ -49,7 +50,8 @@ def add(screen: Screen) -> list[Any]:
     screen.offers(retry_model)
     components: list[Any] = [prompt_type, system_prompt, *sliders]
     screen.fills(components, lambda context: list((_defaults(context) | context.user.choices()).values()))
-    screen.on([each.change for each in components], remember, components, trigger_mode="always_last")
+    for name, component in zip(_NAMES, components, strict=True):  # not `change`, which loading the page sets off too
+        screen.on(component.input, _remembering(name), [component], trigger_mode="always_last")
     return components
 
 
@@ -58,11 +60,14 @@ def _defaults(context: Context) -> dict[str, Any]:
     return {"prompt_type": "auto", "system_prompt": ""} | sliders
 
 
-def remember(context: Context, *values: _Text | int | float | None) -> None:
-    """Only what they changed, so that the rest still follows the server's settings."""
-    if context.user.may_change_settings:
-        given = zip(_defaults(context).items(), values, strict=True)
-        context.user.choose({name: value for (name, default), value in given if value not in (default, None)})
+def _remembering(name: str) -> Action:
+    def remember(context: Context, value: _Text | int | float | None) -> None:
+        """Only what they changed, so that the rest still follows the server's settings."""
+        if context.user.may_change_settings and value is not None:
+            choices, defaults = context.user.choices() | {name: value}, _defaults(context)
+            context.user.choose({key: each for key, each in choices.items() if each != defaults.get(key)})
+
+    return remember
 
 
 def chosen(context: Context, values: Sequence[Any]) -> tuple[str, AnswerSettings]:
