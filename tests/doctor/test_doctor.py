@@ -31,7 +31,7 @@ def test_a_new_machine_is_told_what_it_lacks_and_nothing_is_made_or_fetched(run,
     status, findings = run("doctor", "--cache", tmp_path / "cache")
     assert (status, list(tmp_path.iterdir())) == (0, [])
     assert {each["check"] for each in findings} == {"packages", "disk", "cpu", "models", "memory", "cache", "library"}
-    assert of(findings, "models", "warning").count("h2o-pipeline prepare") == 7
+    assert of(findings, "models", "warning").count("h2o-pipeline prepare") == 8
 
 
 def test_a_model_that_is_missing_and_cannot_be_fetched_is_a_problem(run, tmp_path, go_offline):

@@ -44,7 +44,12 @@ class RestorePreview:
     @property
     def sentences(self) -> tuple[str, ...]:
         lost, returning = (listed(list(map(str, each)) or ["nothing"], 99) for each in (self.lost, self.returning))
-        return f"This erases {lost}.", f"It brings back {returning}.", *self.access
+        gone, back = (
+            {name for each in side if each.kind == "document" for name in each.names}
+            for side in (self.lost, self.returning)
+        )
+        reverted = [f"So the backup's version takes the place of {listed(sorted(gone & back))}."] if gone & back else []
+        return f"This erases {lost}.", f"It brings back {returning}.", *reverted, *self.access
 
     def loses_more_than(self, earlier: "RestorePreview") -> bool:
         known = {each.kind: each.ids for each in earlier.lost}
