@@ -63,9 +63,11 @@ def test_uploads_sent_together_stay_within_a_visitors_space_and_the_total(
 
 def test_chats_count_towards_the_space(visitor):
     chat = chat_about(visitor, "x" * 600_000)
-    with pytest.raises(AccessError, match="does not fit"):
-        visitor.chats.append(chat, Turn("y" * 600_000, None))
-    visitor.chats.append(chat, Turn("y" * 600_000, None), at=0)
+    for at in (None, 0):  # an earlier version is kept, and so counts too
+        with pytest.raises(AccessError, match="does not fit"):
+            visitor.chats.append(chat, Turn("y" * 600_000, None), at=at)
+    visitor.chats.delete(chat)
+    chat_about(visitor, "y" * 600_000)
 
 
 def test_a_small_file_that_unpacks_past_the_space_is_undone(accounts, visitor, embedding, tmp_path):

@@ -30,14 +30,14 @@ def try_lock(path: Path) -> BaseFileLock | None:
 
 def root_elsewhere() -> Path:
     """For a home that cannot be written. It is the same each time, so that what a dead process left is deleted."""
-    if os.name == "nt":
-        (root := Path(tempfile.gettempdir(), "h2o-pipeline")).mkdir(exist_ok=True)  # each user has their own
-        return root
-    with suppress(OSError):
-        (root := Path(tempfile.gettempdir(), f"h2o-pipeline-{os.getuid()}")).mkdir(0o700, exist_ok=True)
-        if ((status := root.lstat()).st_uid, status.st_mode) == (os.getuid(), stat.S_IFDIR | 0o700):
-            return root
-    return Path(tempfile.mkdtemp(prefix="h2o-pipeline-"))
+    if os.name == "posix":
+        with suppress(OSError):
+            (root := Path(tempfile.gettempdir(), f"h2o-pipeline-{os.getuid()}")).mkdir(0o700, exist_ok=True)
+            if ((status := root.lstat()).st_uid, status.st_mode) == (os.getuid(), stat.S_IFDIR | 0o700):
+                return root
+        return Path(tempfile.mkdtemp(prefix="h2o-pipeline-"))
+    (root := Path(tempfile.gettempdir(), "h2o-pipeline")).mkdir(exist_ok=True)  # each user has their own
+    return root
 
 
 def leftovers(root: Path) -> list[Path]:
