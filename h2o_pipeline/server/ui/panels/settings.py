@@ -50,8 +50,10 @@ def add(screen: Screen) -> list[Any]:
     screen.offers(retry_model)
     components: list[Any] = [prompt_type, system_prompt, *sliders]
     screen.fills(components, lambda context: list((_defaults(context) | context.user.choices()).values()))
-    for name, component in zip(_NAMES, components, strict=True):  # not `change`, which loading the page sets off too
-        screen.on(component.input, _remembering(name), [component], trigger_mode="always_last")
+    for name, component in zip(_NAMES, components, strict=True):
+        # A slider that is not yet drawn reports its default as a `change`, and a box's `input` lags behind its text.
+        event = component.change if component is system_prompt else component.input
+        screen.on(event, _remembering(name), [component], trigger_mode="always_last")
     return components
 
 
