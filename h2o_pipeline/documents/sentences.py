@@ -17,6 +17,8 @@ _NUMBERED = re.compile(
 _AFTER_GERMAN_ORDINAL = re.compile(
     rf"(?:{'|'.join(get_month_names(locale='de').values())}|Jh|Jahr(?:hundert|tausend)\w*)\b"
 )
+# A form's question says nothing without its tick boxes.
+_BEFORE_AN_OPTION = re.compile(r"(?:[?:]|[☐☒☑][^\n.]{0,25})\s*\Z")
 _FULL_LINE = 50  # characters
 # A list's marker, a shell's prompt, the label of a form's line, or a table's row.
 _OPENS_A_LINE = re.compile(r"(?:[-*•–>$#]+|\(?(?:\d+(?:\.\d+)*|[A-Za-z]|[ivx]+)[.)])\s|[^\W\d][\w /'-]{0,30}:\s|.* \| ")
@@ -54,6 +56,8 @@ def _cuts(text: str) -> set[int]:
 
 def _goes_on(text: str, at: int) -> bool:
     before = text[max(0, at - _FULL_LINE) : at]
+    if text[at : at + 1] in tuple("☐☒☑") and _BEFORE_AN_OPTION.search(before):
+        return True
     if re.search(r"\b\d\d?\. *\n? *$", before) and _AFTER_GERMAN_ORDINAL.match(text, at) and before[-2:] != "\n\n":
         return True
     line = before.rpartition("\n")[2]

@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from h2o_pipeline.answer.rag.claims import MARKER, opens_a_list
+from h2o_pipeline.answer.rag.ticks import as_answered
 from h2o_pipeline.answer.terms import keys_of
 from h2o_pipeline.answer.types import Citation
 from h2o_pipeline.documents.language import language_of
@@ -52,7 +53,7 @@ class Quote:
     def readable(self) -> str:
         """Nor does a list's item without the sentence that opens the list."""
         before = split_sentences(self.passage.text[: self.start]) if MARKER.match(self.text) else []
-        return " ".join([*[each for each in before if opens_a_list(each)][-1:], self.labelled])
+        return " ".join([*[each for each in before if opens_a_list(each)][-1:], as_answered(self.labelled)])
 
     def lies_in(self, other: "Quote") -> bool:
         return self.passage is other.passage and other.start <= self.start < other.end

@@ -13,6 +13,7 @@ from h2o_pipeline.answer.drafting import fit
 from h2o_pipeline.answer.injection import as_reported
 from h2o_pipeline.answer.prompts import TASKS
 from h2o_pipeline.answer.rag.claims import MARKER
+from h2o_pipeline.answer.rag.ticks import in_words
 from h2o_pipeline.answer.request import Request
 from h2o_pipeline.generation.text_model import Message
 from h2o_pipeline.library import Passage
@@ -44,7 +45,9 @@ class Brief:
     def messages(self, instruction: str, request: Request) -> list[Message]:
         rules = _TASK["short_system" if strength_of(request.model) is Strength.SMALL else "system"]
         excerpts = [
-            _TASK["excerpt"].format(source=source, text="\n\n".join(as_reported(each.text) for each in passages))
+            _TASK["excerpt"].format(
+                source=source, text="\n\n".join(in_words(as_reported(each.text)) for each in passages)
+            )
             for (source, _), passages in groupby(self.passages, _excerpt)
         ]
         question = _TASK["question"].format(question=self.question) if self.question else ""

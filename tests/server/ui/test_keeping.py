@@ -81,7 +81,7 @@ def test_an_answer_follows_its_document_through_a_replacement_and_a_deletion_say
         expect(reply).to_contain_text("log.txt has changed since this answer")
         reply.locator("button.cite").click()
         expect(page.locator("#source")).to_contain_text(text[:16])
-        expect(page.locator("#source mark")).to_have_count(is_quoted)
+        expect(page.locator("#source mark")).to_have_count(int(is_quoted))
     expect(page.locator("#source")).to_contain_text("These words were not found")
     page.get_by_label("Delete log.txt").press("Enter")
     expect(page.locator(".confirm")).to_contain_text("1 saved answer that quotes it will be erased too.")
