@@ -81,7 +81,7 @@ class Chats:
                 chats.set_head(db, chat_id, turn_id)
 
     def show_version(self, chat_id: str, at: int, version: int) -> None:
-        """Of the turn `at`, counted from 0, that version, counted from 1, with the latest turns that followed it."""
+        """Of the turn `at`, counted from 0, that version, counted from 1, with the turns that were last shown after it."""
         with self._database.write() as db:
             head, every = self._own(db, chat_id)["head_id"], chats.turns(db, chat_id)
             way = _way(every, head)
@@ -91,7 +91,8 @@ class Chats:
             for row in every:
                 if row["parent_id"] in below:
                     below.add(row["id"])
-            chats.set_head(db, chat_id, max(below))
+            last = max((row for row in every if row["id"] in below), key=lambda row: row["headed"])
+            chats.set_head(db, chat_id, last["id"])
 
     def unticked(self, chat_id: str | None = None) -> frozenset[str]:
         """The keys of the documents that the chat leaves out, or with None that the next new chat will."""

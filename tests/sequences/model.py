@@ -41,11 +41,11 @@ class Turn:
 class Chat:
     person: int
     turns: list = field(default_factory=list)
-    head: int | None = None
+    heads: list = field(default_factory=list)  # the last turn that is shown, and those that were before it
     unticked: set = field(default_factory=set)
 
-    def way(self):
-        way, at = [], self.head
+    def way(self, head=None):
+        way, at = [], (self.heads or [None])[-1] if head is None else head
         while at is not None:
             way, at = [at, *way], self.turns[at].parent
         return way

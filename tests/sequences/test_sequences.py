@@ -175,7 +175,7 @@ class Sequences(RuleBasedStateMachine):
         shown = how != "failed edit" or place is None
         save(user, key, collection, exchange, place, shown)
         chat.turns.append(turn)
-        chat.head = len(chat.turns) - 1 if shown else chat.head
+        chat.heads += [len(chat.turns) - 1] * shown
 
     def open_chats(self):
         return [(key, chat) for key, chat in self.model.chats.items() if chat.person in self.present()]
@@ -188,7 +188,7 @@ class Sequences(RuleBasedStateMachine):
         versions = [index for index, each in enumerate(chat.turns) if each.parent == chat.turns[way[at]].parent]
         self.user(chat.person).chats.show_version(key, at, version % len(versions) + 1)
         chosen = pick(versions, version)
-        chat.head = max(head for head in range(len(chat.turns)) if chosen in Chat(0, chat.turns, head).way())
+        chat.heads.append(next((head for head in reversed(chat.heads) if chosen in chat.way(head)), chosen))
 
     @precondition(lambda self: self.open_chats() and self.model.documents)
     @rule(which=PICK, document=PICK)

@@ -68,6 +68,8 @@ def add_turn(db: sqlite3.Connection, chat_id: str, parent_id: int | None, questi
 
 def set_head(db: sqlite3.Connection, chat_id: str, turn_id: int) -> None:
     db.execute("UPDATE chats SET head_id = ? WHERE id = ?", (turn_id, chat_id))
+    latest = "SELECT max(headed) + 1 FROM turns WHERE chat_id = ?"
+    db.execute(f"UPDATE turns SET headed = ({latest}) WHERE id = ?", (chat_id, turn_id))
 
 
 def cite(db: sqlite3.Connection, turn_id: int, key: str, name: str, digest: str, quoted: bool) -> None:

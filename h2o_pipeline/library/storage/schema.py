@@ -215,6 +215,8 @@ _VERSION_3: tuple[Step, ...] = (
     "ALTER TABLE turns ADD COLUMN parent_id INTEGER",
     "UPDATE turns SET parent_id = (SELECT max(id) FROM turns t WHERE t.chat_id = turns.chat_id AND t.id < turns.id)",
     "ALTER TABLE chats ADD COLUMN head_id INTEGER",
+    "ALTER TABLE turns ADD COLUMN headed INTEGER NOT NULL DEFAULT 0",  # higher, the later it was its chat's head
+    "UPDATE turns SET headed = id",
     "UPDATE chats SET head_id = (SELECT max(id) FROM turns WHERE chat_id = chats.id)",
     """CREATE TABLE citations (  -- the documents whose text a reply holds
         turn_id INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE,
