@@ -81,7 +81,7 @@ class Chats:
                 chats.set_head(db, chat_id, turn_id)
 
     def show_version(self, chat_id: str, at: int, version: int) -> None:
-        """Of the turn `at`, counted from 0, that version, counted from 1, with the turns that were last shown after it."""
+        """Turns count from 0, and versions from 1. The turns that were last shown after it come back with it."""
         with self._database.write() as db:
             head, every = self._own(db, chat_id)["head_id"], chats.turns(db, chat_id)
             way = _way(every, head)
