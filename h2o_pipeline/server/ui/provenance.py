@@ -29,12 +29,11 @@ def mentions(exchange: Exchange, documents: Sequence[DocumentInfo], earlier: Seq
         for each in documents
         if each.name in quoted or each.name in listed
     }
-    for before in earlier:
+    own_words = " ".join(answer.notes) if answer and is_fixed else said
+    for before in earlier if exchange.text else ():
         # A translation or a rewording may share no word with the answer that it was made from.
         goes_on = before is earlier[-1] and exchange.mode == "chat" and leans_on_the_chat(exchange.question)
-        if exchange.text and (
-            goes_on or _repeats(" ".join(answer.notes) if answer and is_fixed else said, before.text, own)
-        ):
+        if goes_on or _repeats(own_words, before.text, own):
             for name, each in before.cited.items():
                 if each.quoted:
                     known = found.get(each.key) or Mention(each.key, name, True)
