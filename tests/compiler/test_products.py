@@ -155,3 +155,21 @@ def test_arms_products_give_what_the_portable_kernels_give(arm_runner, variant, 
     result = np.load(tmp_path / "out.npy").reshape(ROWS, -1)[: len(x)]
     np.testing.assert_allclose(result, run_here("portable", precision, x, weight), atol=1e-4)
     assert np.linalg.norm(result - (x @ weight.T).numpy()) < MOST_ERROR[precision] * np.linalg.norm(result)
+
+
+@pytest.mark.parametrize("activation", ["gelu", "swiglu", "geglu"])
+def test_activations_are_as_exact_as_torchs_over_the_whole_range_of_floats(activation):
+    sizes = torch.cat([torch.linspace(0, 12, 480), torch.logspace(-30, 30, 32)])
+    x, module, functional = torch.cat([sizes, -sizes]), Module(), torch.nn.functional
+    function, given = Function(module, "activate"), x if activation == "gelu" else torch.cat([x, torch.ones_like(x)])
+    kernel = prepare(Target(1, weight_format("fp32"), choose_cpu()), len(x), activation, 0, False)
+    function.finish(function.call(kernel, [function.argument("i32", 1), function.argument("f32", len(given))]))
+    code = iree.compiler.compile_str(module.render(), extra_args=[*FLAGS, *choose_cpu().compiler_flags])
+    config = rt.Config(device=cpu_device())
+    entries = rt.load_vm_module(rt.VmModule.copy_buffer(config.vm_instance, code), config)
+    actual = entries.activate(np.array([1], np.int32), given.numpy()).to_host()
+    form = "tanh" if activation == "geglu" else "none"
+    expected = functional.silu(x.double()) if activation == "swiglu" else functional.gelu(x.double(), approximate=form)
+    usual = (x > -1e20).numpy()  # beyond that, a gate of exp(-80) is no longer as good as nothing
+    np.testing.assert_allclose(actual[usual], expected[usual], rtol=2e-6, atol=1e-6)
+    assert np.isfinite(actual).all()

@@ -10,7 +10,7 @@ from itertools import product
 
 from h2o_pipeline.compiler import ENCODER_ROWS, STEP_ROWS
 from h2o_pipeline.compiler.architectures.spec import Decoder
-from h2o_pipeline.compiler.kernels.common import TILE, Header, Target, lane_numbers
+from h2o_pipeline.compiler.kernels.common import TILE, Header, Target, exp, lane_numbers
 from h2o_pipeline.compiler.kernels.inputs import InputWriter, float_writer
 from h2o_pipeline.compiler.kernels.kv_cache import BLOCK, CacheLayout
 from h2o_pipeline.compiler.mlir import Buffer, Kernel, Value, Variable
@@ -146,7 +146,7 @@ def _softmax(tile: _Tile, row: int, visible: Value, highest: Variable, total: Va
     """Turns a row's scores into weights, and returns the factor by which earlier blocks fade."""
     scores = tile.scores.load(row * BLOCK, BLOCK).where(visible, _NO_SCORE)
     new_highest = scores.max().at_least(highest.value)
-    weights = (scores - new_highest).at_least(_NEGLIGIBLE).math("exp").where(visible, 0)
+    weights = exp((scores - new_highest).at_least(_NEGLIGIBLE)).where(visible, 0)
     fade = (highest.value - new_highest).at_least(_NEGLIGIBLE).math("exp")
     tile.scores.store(row * BLOCK, weights)
     highest.value, total.value = new_highest, total.value * fade + weights.sum()

@@ -1,5 +1,7 @@
-"""What the kernels share: the header of a call, and two small pieces of arithmetic."""
+"""What the kernels share: the header of a call, and small pieces of arithmetic."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from h2o_pipeline.compiler.cpu import Cpu
@@ -9,6 +11,9 @@ from h2o_pipeline.compiler.quantise import WeightFormat
 ROW_FIELDS = 3
 TILE = 4
 """Rows that attend together in a window, so that what is loaded for one serves all."""
+ROUNDER = 1.5 * 2**23
+"""Adding this leaves a float rounded to a whole number, with no call to a maths library."""
+_TWO_TO_THE = (1.0000001, 0.69314719, 0.24022107, 0.055503571, 0.0096760319, 0.0013390863)  # from -0.5 to 0.5
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,21 @@ def mix(values: Value) -> Value:
         signs = values.kernel.vector([-1 if lane & distance else 1 for lane in lanes], "f32")
         values = values.times_plus(signs, values.pick([lane ^ distance for lane in lanes]))
     return values
+
+
+def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+    """The constant comes first."""
+    *lower, total = (x.kernel.constant(each, "f32", x.lanes) for each in coefficients)
+    for coefficient in reversed(lower):
+        total = total.times_plus(x, coefficient)
+    return total
+
+
+def exp(x: Value) -> Value:
+    """Only from -80 to 80. With no other cases to look after, it takes under half the instructions of MLIR's."""
+    log2e, offset = (x.kernel.constant(each, "f32", x.lanes) for each in (math.log2(math.e), ROUNDER + 127))
+    whole = x.times_plus(log2e, offset)  # its last bits are a float's exponent
+    return polynomial(x.times_plus(log2e, offset - whole), _TWO_TO_THE) * (whole.view("i32") << 23).view("f32")
 
 
 def lane_numbers(k: Kernel, lanes: int, first: Value) -> Value:

@@ -9,12 +9,11 @@ Groups come first, so the rows that meet one group of weights lie side by side.
 
 from collections.abc import Callable
 
-from h2o_pipeline.compiler.kernels.common import Header, Target, mix
+from h2o_pipeline.compiler.kernels.common import ROUNDER, Header, Target, mix
 from h2o_pipeline.compiler.kernels.dot import longest_inputs, span, stored_zero, weight_limit
 from h2o_pipeline.compiler.mlir import Kernel, Value
 
-# Adding and subtracting this leaves a float rounded to a whole number, with no call to a maths library.
-_ROUNDER = 1.5 * 2**23
+_LINE = 16  # words
 
 
 def float_writer(k: Kernel, target: Target, width: int) -> Callable[[Value, Value, Value], None]:
@@ -39,7 +38,7 @@ class InputWriter:
         slot = at // self._group * self._header.real_rows + row
         mixed = mix(values * self._balance.load(at, self._group))
         scale = self._scale(mixed)
-        rounded = (mixed * (self._k.constant(1, "f32") / scale) + _ROUNDER - _ROUNDER).to("i32")
+        rounded = (mixed * (self._k.constant(1, "f32") / scale) + ROUNDER - ROUNDER).to("i32")
         self._levels.store(slot * self._group, rounded)
         # Mixing both the weights and the inputs multiplied their dot product by the group's size.
         self._scales.store(slot, scale / self._group)
@@ -95,7 +94,8 @@ class Inputs:
         return self._quads.address(slot * self._quads_in_group)
 
     def prefetch(self, slot: Value) -> None:
-        self._quads.prefetch(slot * self._quads_in_group)
+        for line in range(0, self._quads_in_group, _LINE):
+            self._quads.prefetch(slot * self._quads_in_group + line)
 
     def scale(self, slot: Value) -> Value:
         return self._scales.load(slot)

@@ -7,6 +7,7 @@ stream from memory at an even pace, and a few more rows in a step cost little mo
 from abc import ABC, abstractmethod
 from itertools import product
 
+from h2o_pipeline.compiler import STEP_ROWS
 from h2o_pipeline.compiler.kernels.common import Header, Target
 from h2o_pipeline.compiler.kernels.dot import add_products, finished, span
 from h2o_pipeline.compiler.kernels.inputs import Inputs
@@ -108,6 +109,9 @@ class _IntegerProduct(_Product):
 
     def add_tile(self, panel: Value, group: Value, first_row: Value, row: Value, height: int) -> None:
         cpu, slots = self._target.cpu, [self._x.slot(group, first_row + row) + below for below in range(height)]
+        if self._target.rows > STEP_ROWS:  # a window's inputs outgrow the second-level cache
+            for below in range(height):
+                self._x.prefetch(self._x.slot(group + 1, first_row + row) + below)
         for (below, output), total in self._totals_of(panel, group, slots).items():
             scale = self._matrix.scales(panel, output, group, cpu.lanes) * self._x.scale(slots[below])
             at = (row + below) * cpu.panel + output
@@ -156,8 +160,8 @@ class _UnpackingProduct(_IntegerProduct):
     def _levels(self, panel: Value, group: Value, quad: int, height: int) -> dict[int, Value]:
         if height == 1:
             return super()._levels(panel, group, quad, height)
-        cpu = self._target.cpu
-        if quad * self._target.format.bits // 8 < (quad + 1) * self._target.format.bits // 8:
+        cpu, bits = self._target.cpu, self._target.format.bits
+        if self._target.rows <= STEP_ROWS and quad * bits // 8 < (quad + 1) * bits // 8:
             for output in range(0, cpu.panel, _TWO_LINES):  # or memory would stand idle until the next unpacking
                 self._matrix.prefetch(panel, output, group + 1, quad)
         outputs = range(0, cpu.panel, cpu.lanes)

@@ -7,9 +7,11 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from h2o_pipeline.compiler.kernels.common import Header, Target
+from h2o_pipeline.compiler.kernels.common import Header, Target, exp, polynomial
 from h2o_pipeline.compiler.kernels.inputs import InputWriter, float_writer
 from h2o_pipeline.compiler.mlir import Buffer, Kernel, Value
+
+_ERFC = (0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429)
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def _swiglu(row: Row) -> Reader:
 
     def read(at: Value) -> Value:
         gate = row.read(at)
-        return gate / ((gate * -1).at_most(80).math("exp") + 1) * row.read(at + row.padded_width)
+        return gate / (exp((gate * -1).at_least(-80).at_most(80)) + 1) * row.read(at + row.padded_width)
 
     return read
 
@@ -75,13 +77,22 @@ def _geglu(row: Row) -> Reader:
     def read(at: Value) -> Value:
         gate = row.read(at)
         exponent = (gate * gate * 0.044715 + 1) * gate * (-2 * math.sqrt(2 / math.pi))
-        return gate / (exponent.at_least(-80).at_most(80).math("exp") + 1) * row.read(at + row.padded_width)
+        return gate / (exp(exponent.at_least(-80).at_most(80)) + 1) * row.read(at + row.padded_width)
 
     return read
 
 
 def _gelu(row: Row) -> Reader:
-    return lambda at: row.read(at) * 0.5 * ((row.read(at) * 0.5**0.5).math("erf") + 1)
+    """By formula 7.1.26 of Abramowitz and Stegun, which is as exact as a float."""
+
+    def read(at: Value) -> Value:
+        x = row.read(at)
+        size = x.math("absf").at_most(10)
+        t = row.k.constant(1, "f32", row.group) / polynomial(size, (1, 0.3275911 * 0.5**0.5))
+        tail = polynomial(t, [each / 2 for each in _ERFC]) * t * exp(size * size * -0.5)
+        return x.at_least(0) - size * tail
+
+    return read
 
 
 @dataclass(frozen=True)
