@@ -16,7 +16,7 @@ from h2o_pipeline.compiler.checkpoint import Checkpoint
 from h2o_pipeline.compiler.manifest import MLIR, PROGRAM, Recipe, checksum
 from h2o_pipeline.compiler.quantise import WeightFormat
 from h2o_pipeline.errors import DiskFullError, ModelError, is_disk_full
-from h2o_pipeline.progress import check_cancelled
+from h2o_pipeline.progress import check_cancelled, step
 
 CPU_FLAGS = ("--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu")
 _ANY = ("archives.py", "checkpoint.py", "quantise.py")
@@ -32,13 +32,24 @@ class Build:
     recipe: Recipe
     flags: Sequence[str]
     write_source: Callable[[Path], None]  # puts the MLIR and the weights into a folder
+    likely_mlir: str = ""  # told from the config alone, so that it can be compiled during the download
+    download: Callable[[], None] = lambda: None
 
-    def compile(self, folder: Path) -> None:
+    def make(self, folder: Path) -> None:
+        if self.likely_mlir:
+            (folder / MLIR).write_text(self.likely_mlir, encoding="utf-8")
+            self.compile(folder, meanwhile=self.download)
+        self.write_source(folder)
+        if (folder / MLIR).read_text(encoding="utf-8") != self.likely_mlir:
+            self.compile(folder)
+
+    def compile(self, folder: Path, meanwhile: Callable[[], None] = lambda: None) -> None:
         from iree.compiler.tools import CompilerOptions, TempFileSaver, core
 
         options = CompilerOptions(output_file=str(folder / PROGRAM), extra_args=self.flags)
         with TempFileSaver.implicit() as saver:
-            status, complaints = _run(core.build_compile_command_line(str(folder / MLIR), saver, options))
+            command = core.build_compile_command_line(str(folder / MLIR), saver, options)
+            status, complaints = _run(command, f"Compiling {self.model} for {self.recipe.target['name']}", meanwhile)
         if status:
             if is_disk_full(OSError(complaints)):
                 raise DiskFullError(folder)
@@ -47,15 +58,17 @@ class Build:
             raise ModelError(f"IREE could not compile {self.model} ({cause}). Use the torch backend (--backend torch).")
 
 
-def _run(command: list[str]) -> tuple[int, str]:
+def _run(command: list[str], doing: str, meanwhile: Callable[[], None]) -> tuple[int, str]:
     """Its status and its errors. It is stopped if the user cancels."""
     with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8", errors="replace") as process:
         try:
-            while True:
-                with suppress(subprocess.TimeoutExpired):
-                    complaints = process.communicate(timeout=0.2)[1]
-                    return process.returncode, complaints
-                check_cancelled()
+            meanwhile()
+            with step(doing):
+                while True:
+                    with suppress(subprocess.TimeoutExpired):
+                        complaints = process.communicate(timeout=0.2)[1]
+                        return process.returncode, complaints
+                    check_cancelled()
         finally:
             process.kill()
 

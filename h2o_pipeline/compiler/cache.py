@@ -100,12 +100,11 @@ def _is_whole(folder: Path, recipe: Recipe) -> bool:
 def _fill(staging: Path, build: Build, cache_folder: Path, bundles: str) -> str:
     if bundles and fetch_bundle(bundles, build.recipe, _emptied(staging)):
         return "bundle"
-    saved = _reuse_source(build.recipe, cache_folder, _emptied(staging))
-    if not saved:
-        build.write_source(staging)
-    with step(f"Compiling {build.model} for {build.recipe.target['name']}"):
+    if _reuse_source(build.recipe, cache_folder, _emptied(staging)):
         build.compile(staging)
-    return "mlir" if saved else "build"
+        return "mlir"
+    build.make(staging)
+    return "build"
 
 
 def _reuse_source(recipe: Recipe, cache_folder: Path, staging: Path) -> bool:

@@ -18,7 +18,7 @@ from h2o_pipeline.progress import counted, log
 _TEXT = Path(__file__).with_name("calibration.txt")
 _LENGTH = 256
 # Balancing settles after few tokens. Feedback needs more, and at eight bits has nothing left to gain.
-_SEQUENCES = {"int8": 1, "int6": 1, "int4": 4}
+_TOKENS = {"int8": 256, "int6": 96, "int4": 1024}
 _RANK = {"int8": 0, "int6": 0, "int4": 128}
 _FIRST_TOKEN_WEIGHT = 3  # every later token attends to the first, so its errors spread
 _GATES: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
@@ -29,7 +29,7 @@ _GATES: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
 
 def calibrate(checkpoint: Checkpoint, decoder: Decoder, format: WeightFormat) -> dict[str, Usage]:
     """By the name of each matrix's first module."""
-    tokens = sample_tokens(checkpoint, decoder.vocabulary)[: _SEQUENCES[format.precision] * _LENGTH]
+    tokens = sample_tokens(checkpoint, decoder.vocabulary)[: _TOKENS[format.precision]]
     tokens = tokens[: len(tokens) // _LENGTH * _LENGTH] or tokens
     run = _Run(checkpoint, decoder, _RANK[format.precision])
     x = run.weight((decoder.embedding,), decoder.vocabulary, decoder.width)[tokens].float() * decoder.embedding_scale

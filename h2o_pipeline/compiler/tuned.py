@@ -53,7 +53,7 @@ def tuned_build(
         kernels=cpu.name,
         emitted=fingerprint(f"{emitted[0]}{decoder.module_scales}"),  # with the revision, this settles the ties too
     )
-    return Build(checkpoint.name, recipe, flags, write_source)
+    return Build(checkpoint.name, recipe, flags, write_source, emitted[0], checkpoint.download_weights)
 
 
 def _with_stored_ties(decoder: Decoder, checkpoint: Checkpoint) -> Decoder:

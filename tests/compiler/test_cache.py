@@ -180,3 +180,20 @@ def test_entries_are_listed_and_removed(built, cache):
     }
     remove_entry(entry)
     assert entries(cache) == []
+
+
+def test_the_program_is_compiled_once_and_while_the_weights_download(built, tmp_path, monkeypatch):
+    running, runs, run = [], [], build_module._run
+    monkeypatch.setattr(build_module, "_run", lambda *given: runs.append(given) or run(*given))
+    build = replace(built.build, download=lambda: running.extend(each.name() for each in psutil.Process().children()))
+    compiled = compiled_model(build, tmp_path)
+    assert "iree-compile" in running and len(runs) == 1 and (compiled.folder / PROGRAM).stat().st_size
+
+
+def test_a_failed_download_stops_the_compiler_and_leaves_nothing(built, tmp_path):
+    def fail():
+        raise ModelError("The network is down.")
+
+    with pytest.raises(ModelError, match="network"):
+        compiled_model(replace(built.build, download=fail), tmp_path)
+    assert entries(tmp_path) == [] and "iree-compile" not in [each.name() for each in psutil.Process().children()]
