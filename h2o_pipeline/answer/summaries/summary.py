@@ -13,6 +13,7 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
+from h2o_pipeline.answer.decisions import Strength, strength_of
 from h2o_pipeline.answer.drafting import write
 from h2o_pipeline.answer.prompts import WORDING, is_spreadsheet, pattern
 from h2o_pipeline.answer.rag.checking import check
@@ -38,6 +39,7 @@ _PROMPTS = WORDING["prompts"]
 _SENTENCE_TOKENS = 56  # at most; about half that is usual
 _MOST_APART = 40  # documents that get points of their own; more are summarised together
 _LONGEST_TITLE = 100  # characters
+_SHARE_READ, _ALL_READ = 0.4, 1000  # of a part's characters, and how many are read in any case
 _GROUP = 6  # sentences that are reduced to one
 _LEAST_WORDS = 3  # that tell something; "Here is a summary." has fewer
 
@@ -46,7 +48,7 @@ def key_point(lines: Sequence[Line], gist: str = "") -> Line:
     """The line that says most. Short ones, such as a form's, are joined, and "It ..." brings the line before it."""
     weights = _weights(lines, keys_of(gist))
     best, *others = sorted(range(len(lines)), key=weights.__getitem__, reverse=True)
-    leans = best > 0 and not lines[best].opens and pattern(_CHOOSING["leans"]).match(lines[best].text)
+    leans = _leans(lines, best)
     chosen = [best - 1, best] if leans else [best]
     for index in () if leans else others:
         if sum(len(lines[each].text) for each in (*chosen, index)) > _SHORT or weights[index] < weights[best] / 2:
@@ -56,6 +58,21 @@ def key_point(lines: Sequence[Line], gist: str = "") -> Line:
     text = "".join(line.plain + (" " if line.text[-1] in ".!?:;,。！？" else "; ") for line in before) + last.plain
     citations = tuple(dict.fromkeys(each for line in picked for each in line.citations))
     return Line(text, citations, tuple(dict.fromkeys(each for line in picked for each in line.passages)))
+
+
+def weightiest(lines: Sequence[Line]) -> list[Line]:
+    """In their order, with the headings. One sentence can give only a few facts, and reading is most of the time."""
+    room = max(_ALL_READ, _SHARE_READ * sum(len(line.text) for line in lines))
+    weights, kept = _weights(lines, frozenset()), {at for at, line in enumerate(lines) if line.is_heading}
+    for at in sorted(range(len(lines)), key=weights.__getitem__, reverse=True):
+        if sum(len(lines[each].text) for each in kept if not lines[each].is_heading) >= room:
+            break
+        kept |= {at - 1, at} if _leans(lines, at) else {at}
+    return [lines[at] if at - 1 in kept else replace(lines[at], opens=True) for at in sorted(kept)]
+
+
+def _leans(lines: Sequence[Line], at: int) -> bool:
+    return at > 0 and not lines[at].opens and bool(pattern(_CHOOSING["leans"]).match(lines[at].text))
 
 
 def _weights(lines: Sequence[Line], gist: frozenset[str]) -> list[float]:
@@ -196,7 +213,8 @@ def _condense(job: _Job, part: Sequence[Line]) -> Line:
     # Only a group of long sentences in a short context does not fit.
     if len(part) == 1 or not _can_write(job, part) or not job.task.fits(part):
         return key_point(part)
-    gist = _first_sentence(job, text_of(part))
+    reads_all = strength_of(job.request.model) is Strength.LARGE or any(line.passages[0].place.rows for line in part)
+    gist = _first_sentence(job, text_of(part if reads_all else weightiest(part)))
     sources = {replace(passage, text=_stretch(passage, part)): passage for line in part for passage in line.passages}
     citations = _backing(gist, list(sources), job.request) if _is_whole(gist) else ()
     if not citations or any(_names_a_doer(gist, each.quote) for each in citations):
@@ -239,7 +257,7 @@ def _names_a_doer(sentence: str, quote: str) -> bool:
 
 
 def _stretch(passage: Passage, part: Sequence[Line]) -> str:
-    """As much of the passage as the part rests on, so that text that the model never saw backs nothing."""
+    """As much of the passage as the part rests on, so that text from other parts backs nothing."""
     quotes = [each.quote for line in part if passage in line.passages for each in line.citations]
     spans = [(at, at + len(quote)) for quote in quotes if (at := passage.text.find(quote)) >= 0]
     return passage.text[0 if passage.place.rows else min(spans)[0] : max(end for _, end in spans)]

@@ -129,3 +129,14 @@ def test_what_cannot_be_summarised_says_why(library, collection):
         summarize("", collection, None, sentences=-1)
     with pytest.raises(ContextLengthError, match="no room"):
         summarize(THE_LEASE, collection, make_pipeline(max_input_tokens=50))
+
+
+def test_of_a_long_part_the_model_reads_the_weightiest_sentences_in_order_and_from_all_of_it(library):
+    idle = " ".join(f"Somebody {verb} here once." for verb in ("sat", "slept", "waited", "sang", "stood", "ate"))
+    rules = [f"Tenants must pay the boiler fee of ${n}0 before {n} March." for n in range(1, 21)]
+    collection = library.collection("Rules", create=True)
+    collection.add_text("\n\n".join(f"{idle} {rule}" for rule in rules), "rules.txt")
+    answer = summarize("", collection, model := Saying(lambda _: rules[-1]), sentences=1)
+    read = " ".join(model.read)
+    assert [rule for rule in rules if rule in read] == sorted(rules, key=read.index) == rules
+    assert read.count("Somebody") < 40 and answer.answer == f"- {rules[-1]}"
