@@ -17,7 +17,7 @@ from h2o_pipeline.answer.rag.cells import cells_in, misread
 from h2o_pipeline.answer.rag.checking import Checked, check, dissent_from, is_entailed
 from h2o_pipeline.answer.rag.claims import has_own_figures, invented_commands, is_gap, plain
 from h2o_pipeline.answer.rag.follow_ups import Asked
-from h2o_pipeline.answer.rag.prompt import Brief
+from h2o_pipeline.answer.rag.prompt import Brief, identity
 from h2o_pipeline.answer.rag.quoting import (
     as_quotes,
     best_quote,
@@ -26,6 +26,7 @@ from h2o_pipeline.answer.rag.quoting import (
     without_contradictions,
 )
 from h2o_pipeline.answer.request import Request
+from h2o_pipeline.answer.terms import terms_of
 from h2o_pipeline.answer.types import Answer, Draft, Event, Evidence, Kind, Sentence, Step
 from h2o_pipeline.documents.language import language_of
 from h2o_pipeline.documents.sentences import split_sentences
@@ -62,12 +63,14 @@ class _LookUp:
     def answer(self) -> Generator[Event, None, Answer | None]:
         request, written = self._request, self._request.model.languages
         query = request.collection.respelt(self._asked.query)
-        self._read(evidence.first_look(query, self._hits, self._intent, request))
+        self._read(self._with_the_earlier(evidence.first_look(query, self._hits, self._intent, request)))
         if self._theirs in (None, self._language) and written and self._language not in written:
             quote = best_quote(query, self._brief.passages, request.collection)
             return self._answer(quote.text, [quote], "quoted") if quote else None
         if not self._brief.passages or (self._is_small and _is_off_topic(self._hits)):
             return None
+        if self._intent == "calculate" and self._seems_stated():
+            self._intent = "look_up"
         if self._intent in _SUMS and (calculated := self._calculated()):
             return calculated
         sureness, read = self._sureness(), self._brief.passages
@@ -84,6 +87,16 @@ class _LookUp:
 
     def refusal(self) -> Answer:
         return self._answer(_TASK["not_found_in"].get(self._language, _TASK["not_found"]), (), "refused")
+
+    def _with_the_earlier(self, found: list[Passage]) -> list[Passage]:
+        """Where a follow-up's best passage has just been read, the model goes on from all that it read then."""
+        request = self._request
+        if not found or self._asked.text == request.question.text or strength_of(request.model) is not Strength.MEDIUM:
+            return found
+        if identity(found[0]) not in map(identity, earlier := evidence.read_before(request)):
+            return found
+        self._brief = replace(self._brief, earlier=tuple(earlier))
+        return [*found, *(each for each in earlier if identity(each) not in map(identity, found))]
 
     def _read(self, passages: Sequence[Passage]) -> None:
         """New passages go after those that the model has read, which so stay in its cache."""
@@ -134,6 +147,16 @@ class _LookUp:
             text = f"{other.claim.text}\n\n{_TASK['also']} {' '.join(each.text for each in quotes)}"
             return self._answer(text, [other.sentence, *quotes], "written", [*doubt, _TASK["divided"]])
         return self._standing(draft, checked, (*written[1], *doubt))
+
+    def _seems_stated(self) -> bool:
+        """Any "how long" may be taken for a sum, and the calculator reads the evidence over again to find none.
+
+        If there is one after all, the draft has a figure of its own, and the calculator gets its turn then.
+        """
+        has_figures = any(term.kind == "number" for term in terms_of(self._brief.question))
+        return (
+            not has_figures and not any(each.place.rows for each in self._brief.passages) and self._sureness() >= _SURE
+        )
 
     def _calculated(self) -> Answer | None:
         """Held to a grammar, a model makes a formula of whatever numbers there are, so it is asked if they answer."""

@@ -10,7 +10,8 @@ from itertools import chain, filterfalse, zip_longest
 
 from h2o_pipeline.answer.decisions import Intent, Strength, strength_of
 from h2o_pipeline.answer.encoders import reader_for
-from h2o_pipeline.answer.rag.follow_ups import in_other_words, sides_of, talked_about
+from h2o_pipeline.answer.rag.follow_ups import in_other_words, leans_on_the_chat, sides_of, talked_about
+from h2o_pipeline.answer.rag.prompt import identity
 from h2o_pipeline.answer.request import Request
 from h2o_pipeline.answer.scoring import count_words
 from h2o_pipeline.answer.terms import keys_of
@@ -24,6 +25,7 @@ _HITS = 20
 _READ_AGAIN = 8  # hits; beyond these, the reader found nothing more
 _READER_WEIGHT = 0.5  # in search score
 _WITHIN_REACH = 1.2  # of the best score
+_FAR_BEHIND, _FEW_WORDS = 0.5, 60  # of a passage whose score is so far below the best, only so much is read
 _CHARACTERS_A_PASSAGE = 720  # about 150 tokens
 _MOST_JOINED = 2  # passages on each side
 _ITEM = re.compile(r"\s*(?:[-*•–$]|\(?(?:\d{1,2}|[A-Za-z]|[ivx]+)[.)]|\.\. code-block::)\s")
@@ -48,16 +50,32 @@ def first_look(query: str, hits: Sequence[Passage], intent: Intent, request: Req
         best = _in_turns(best, [each for each in (*best, *hits[:_READ_AGAIN]) if each.place.rows][:1])
     elif intent == "compare":
         best = _in_turns(*(search(side, request)[:1] for side in sides_of(query, request)), best)
-    return _fitting(query, best, passages_to_read(request), request, intent == "steps")
+    chosen = _fitting(query, best, passages_to_read(request), request, intent == "steps")
+    if intent != "look_up" or strength_of(request.model) is not Strength.MEDIUM:
+        return chosen
+    return [
+        _trimmed(each, query, _FEW_WORDS, request.collection) if _is_aside(each, chosen) else each for each in chosen
+    ]
+
+
+def read_before(request: Request) -> list[Passage]:
+    """The first look for the question that a follow-up goes back to. The model's cache probably still holds it.
+
+    It is worked out again, so that nobody's questions are kept, and an answer does not depend on what is cached.
+    """
+    history = request.question.history
+    turns = [at for at, message in enumerate(history) if message["role"] == "user"]
+    at = next((at for at in reversed(turns) if not leans_on_the_chat(str(history[at]["content"]))), turns[0])
+    text = str(history[at]["content"])
+    earlier = replace(request, question=replace(request.question, text=text, history=history[:at]))
+    return first_look(request.collection.respelt(text), search(text, earlier), "look_up", earlier)
 
 
 def second_look(query: str, hits: Sequence[Passage], read: Sequence[Passage], request: Request) -> list[Passage]:
     """Passages that were not read: those for the documents' likely words, and those further down."""
     restated = in_other_words(query, request)
     found = _in_turns(search(restated, request) if restated else (), hits)
-    unread = [
-        each for each in found if not any(one.document == each.document and one.text in each.text for one in read)
-    ]
+    unread = [each for each in found if not _was_read(each, read, request)]
     best = _ranked(f"{query} {restated}".strip(), unread, request, 2 * _READ_AGAIN)
     return _fitting(query, best, max(1, passages_to_read(request) * 3 // 4), request)
 
@@ -89,17 +107,25 @@ def _ranked(query: str, hits: Sequence[Passage], request: Request, depth: int = 
     return [each for each in head if each.score >= head[0].score - _WITHIN_REACH]
 
 
+def _is_aside(passage: Passage, chosen: Sequence[Passage]) -> bool:
+    """Prose that seldom holds the answer. A list, a command or a joined run would be spoilt by a cut."""
+    is_joined = sum(each.score == passage.score for each in chosen) > 1
+    is_laid_out = "```" in passage.text or ":\n" in passage.text or any(map(_ITEM.match, passage.text.splitlines()))
+    return passage.score < chosen[0].score - _FAR_BEHIND and not is_joined and not is_laid_out
+
+
+def _was_read(hit: Passage, read: Sequence[Passage], request: Request) -> bool:
+    """Not if the first look took only a little of it, unless excerpts are always that short."""
+    seen = sum(len(each.text) for each in read if each.document == hit.document and each.text in hit.text)
+    return seen > (0 if request.settings.excerpt_words else len(hit.text) * 2 // 3)
+
+
 def _in_turns(*rankings: Sequence[Passage]) -> list[Passage]:
     """The first of each, then the second of each, and so on, so that no subject crowds another out."""
     taken: dict[tuple[str, str], Passage] = {}
     for passage in filter(None, chain.from_iterable(zip_longest(*rankings))):
-        taken.setdefault(_identity(passage), passage)
+        taken.setdefault(identity(passage), passage)
     return list(taken.values())
-
-
-def _identity(passage: Passage) -> tuple[str, str]:
-    """The same for one passage, whichever search scored it."""
-    return passage.document, passage.text
 
 
 def _fitting(
@@ -113,7 +139,7 @@ def _fitting(
     for at, passage in enumerate(passages[:count]):
         whole = _whole(passage, request.collection, wants_all) if at < 2 else [passage]
         for option in (whole, [passage]):
-            new = {_identity(each): each for each in option if _identity(each) not in chosen}
+            new = {identity(each): each for each in option if identity(each) not in chosen}
             size = sum(len(one_line(each.text)) for each in new.values())
             if size <= room or (at < 2 and len(option) == 1):
                 chosen, room = chosen | new, room - size

@@ -4,6 +4,7 @@ Every prompt about them starts alike and ends with its own instruction. So the m
 deciding, writing and checking all go on from its cache.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -20,6 +21,7 @@ from h2o_pipeline.library import Passage
 
 _TASK = TASKS["answer"]
 _LEAST_ITEMS = 3
+_WORD = re.compile(r"[^\W_]+")
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Brief:
     passages: tuple[Passage, ...]  # best first
     history: Sequence[Message] = ()  # the last turn, if the question cannot be understood without it
     notes: tuple[str, ...] = ()  # what did not fit
+    earlier: tuple[Passage, ...] = ()  # those of the passages that the chat's last question had, as it had them
 
     @property
     def evidence(self) -> str:
@@ -44,15 +47,11 @@ class Brief:
 
     def messages(self, instruction: str, request: Request) -> list[Message]:
         rules = _TASK["short_system" if strength_of(request.model) is Strength.SMALL else "system"]
-        excerpts = [
-            _TASK["excerpt"].format(
-                source=source, text="\n\n".join(in_words(as_reported(each.text)) for each in passages)
-            )
-            for (source, _), passages in groupby(self.passages, _excerpt)
-        ]
+        held = set(map(identity, self.passages))
+        earlier = [each for each in self.earlier if identity(each) in held]
+        new = [each for each in self.passages if identity(each) not in map(identity, earlier)]
         question = _TASK["question"].format(question=self.question) if self.question else ""
-        # The best excerpt goes last, nearest the question, where small models attend most.
-        user = f"{''.join(reversed(excerpts))}{question}{instruction}".strip()
+        user = f"{_laid_out(earlier)}{_laid_out(new)}{question}{instruction}".strip()
         own = request.settings.system_prompt
         system = [{"role": "system", "content": f"{rules} {own}".strip()}] if own else fixed_opening(rules)
         return [*system, *self.history, {"role": "user", "content": user}]
@@ -64,10 +63,33 @@ class Brief:
 
     def fitted(self, instruction: str, request: Request) -> "Brief":
         def compose(passages: Sequence[Passage], history: Sequence[Message]) -> list[Message]:
-            return Brief(self.question, tuple(passages), history).messages(instruction, request)
+            return replace(self, passages=tuple(passages), history=history).messages(instruction, request)
 
         prompt = fit(compose, self.passages, self.history, request.model, request.settings.max_new_tokens)
         return replace(self, passages=prompt.passages, history=prompt.messages[1:-1], notes=prompt.notes)
+
+
+def identity(passage: Passage) -> tuple[str, str]:
+    """The same for one passage, whichever search scored it."""
+    return passage.document, passage.text
+
+
+def _laid_out(passages: Sequence[Passage]) -> str:
+    """The best excerpt goes last, nearest the question, where small models attend most."""
+    excerpts = [
+        _TASK["excerpt"].format(
+            source=_short(source), text="\n\n".join(in_words(as_reported(each.text)) for each in run)
+        )
+        for (source, _), run in groupby(passages, _excerpt)
+    ]
+    return "".join(reversed(excerpts))
+
+
+def _short(source: str) -> str:
+    """Without a file's name that only repeats the title after it."""
+    name, *path = source.split(" > ")
+    is_repeated = path and set(_WORD.findall(name.casefold())) <= set(_WORD.findall(path[0].casefold()))
+    return " > ".join(path) if is_repeated else source
 
 
 def _excerpt(passage: Passage) -> tuple[str, float]:
