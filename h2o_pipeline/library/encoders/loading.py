@@ -19,6 +19,8 @@ from h2o_pipeline.settings import ModelSettings
 LOADING = threading.RLock()  # transformers changes global state while it loads
 _SETTING_THREADS = threading.Lock()
 _BATCH_TOKENS = 1024  # larger batches fall out of the CPU's caches, and are slower
+_GPU_BATCH_TOKENS = 8192
+_FREE_GPU_BYTES = 10e9  # the default model with full contexts, and all the search models
 Result = TypeVar("Result")
 _LONGEST = 512
 _LONGEST_QUESTION = 96  # tokens, so that most of the room is the passage's
@@ -27,15 +29,18 @@ _LONGEST_QUESTION = 96  # tokens, so that most of the room is the passage's
 class TorchEncoder:
     """A single text has a further thread, so that a question never waits for an import's batch."""
 
-    def __init__(self, folder: Path, head: str) -> None:
+    def __init__(self, folder: Path, head: str, device: str = "cpu") -> None:
         import torch
 
-        self.model, self._head = _load_quietly(f"AutoModelFor{head}" if head else "AutoModel", folder), head
-        self._cores = torch.get_num_threads()
-        self._batch_threads, self._single_thread = _one_core_threads("encode"), _one_core_threads("encode-one", 1)
+        self.model, self._head = _load_quietly(f"AutoModelFor{head}" if head else "AutoModel", folder).to(device), head
+        self._cores, self._most = (
+            (torch.get_num_threads(), _BATCH_TOKENS) if device == "cpu" else (1, _GPU_BATCH_TOKENS)
+        )
+        self._batch_threads = _one_core_threads("encode", self._cores)
+        self._single_thread = _one_core_threads("encode-one", 1)
 
     def outputs(self, texts: Sequence[Encoding]) -> list[np.ndarray]:
-        batches = list(_batches([len(text) for text in texts], self._cores))
+        batches = list(_batches([len(text) for text in texts], self._cores, self._most))
         threads = self._single_thread if len(texts) == 1 else self._batch_threads
         made = threads.map(self._run, [[texts[index] for index in batch] for batch in batches])
         by_index = {
@@ -49,7 +54,8 @@ class TorchEncoder:
         import torch
 
         def padded(rows: list[list[int]], value: int = 0) -> torch.Tensor:
-            return torch.tensor([row + [value] * (max(map(len, rows)) - len(row)) for row in rows])
+            width = max(map(len, rows))
+            return torch.tensor([row + [value] * (width - len(row)) for row in rows], device=self.model.device)
 
         config = self.model.config
         inputs = {
@@ -61,14 +67,14 @@ class TorchEncoder:
         with torch.inference_mode():
             output = self.model(**inputs)
         if self._head == "SequenceClassification":
-            return list(output.logits.numpy())
+            return list(output.logits.cpu().numpy())
         rows = torch.stack([output.start_logits, output.end_logits], -1) if self._head else output.last_hidden_state
-        return [row[: len(text)] for row, text in zip(rows.numpy(), texts, strict=True)]
+        return [row[: len(text)] for row, text in zip(rows.cpu().numpy(), texts, strict=True)]
 
 
-def _batches(lengths: list[int], cores: int) -> Iterator[list[int]]:
+def _batches(lengths: list[int], cores: int, most_tokens: int) -> Iterator[list[int]]:
     """Indices in groups of like length, which wastes little on padding, and enough groups for the cores."""
-    most = min(_BATCH_TOKENS, sum(lengths) // cores)
+    most = min(most_tokens, sum(lengths) // cores)
     batch: list[int] = []
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
         if batch and (len(batch) + 1) * lengths[index] > most:
@@ -79,12 +85,10 @@ def _batches(lengths: list[int], cores: int) -> Iterator[list[int]]:
         yield batch
 
 
-def _one_core_threads(name: str, count: int | None = None) -> ThreadPoolExecutor:
-    """By default, one for each core."""
+def _one_core_threads(name: str, count: int) -> ThreadPoolExecutor:
     import torch
 
-    cores = torch.get_num_threads()
-    return ThreadPoolExecutor(count or cores, name, _use_one_core, (cores,))
+    return ThreadPoolExecutor(count, name, _use_one_core, (torch.get_num_threads(),))
 
 
 def _load_quietly(auto_class: str, folder: Path) -> Any:
@@ -126,6 +130,8 @@ class Encoder(Protocol):
 
 def load_encoder(name: str, folder: Path, settings: ModelSettings, head: str = "") -> Encoder:
     """`head` is what follows `AutoModelFor` in transformers, or nothing for the hidden states."""
+    if settings.encoder_backend != "tuned" and (gpu := _gpu_with_room(settings.device)):
+        return TorchEncoder(folder, head, gpu)
     if settings.encoder_backend != "torch":
         with LOADING:
             from h2o_pipeline.backends.encoder import load_tuned_encoder
@@ -139,6 +145,16 @@ def load_encoder(name: str, folder: Path, settings: ModelSettings, head: str = "
                 if not isinstance(error, UnsupportedModelError):  # no fault, and nothing that a user can mend
                     log.info("%s runs on torch, which is slower: %s", name, error)
     return TorchEncoder(folder, head)
+
+
+def _gpu_with_room(asked: str) -> str:
+    """The language model gains far more from a GPU, so on a small one the search models leave it the room."""
+    import torch
+
+    kind, _, number = asked.partition(":")
+    if kind not in ("auto", "cuda") or (index := int(number) if number.isdecimal() else 0) >= torch.cuda.device_count():
+        return ""
+    return f"cuda:{index}" if torch.cuda.mem_get_info(index)[0] >= _FREE_GPU_BYTES else ""
 
 
 class PairModel:
