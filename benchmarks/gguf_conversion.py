@@ -1,4 +1,4 @@
-"""Writes a SmolLM2 checkpoint in llama.cpp's format, unquantised, with its tokenizer and chat template."""
+"""Writes a SmolLM2 or Granite checkpoint in llama.cpp's format, unquantised, with its tokenizer and chat template."""
 
 import json
 from pathlib import Path
@@ -12,7 +12,8 @@ from h2o_pipeline.compiler.checkpoint import Checkpoint
 
 def write_gguf(checkpoint: Checkpoint, path: Path, matrices: torch.dtype = torch.float16) -> None:
     config = checkpoint.config
-    out = gguf.GGUFWriter(path, "llama", use_temp_file=True)
+    head_width = config.hidden_size // config.num_attention_heads
+    out = gguf.GGUFWriter(path, config.model_type, use_temp_file=True)
     out.add_context_length(config.max_position_embeddings)
     out.add_embedding_length(config.hidden_size)
     out.add_block_count(config.num_hidden_layers)
@@ -21,8 +22,13 @@ def write_gguf(checkpoint: Checkpoint, path: Path, matrices: torch.dtype = torch
     out.add_head_count_kv(config.num_key_value_heads)
     out.add_layer_norm_rms_eps(config.rms_norm_eps)
     out.add_rope_freq_base(float(config.rope_parameters["rope_theta"]))
-    out.add_rope_dimension_count(config.head_dim)
+    out.add_rope_dimension_count(head_width)
     out.add_vocab_size(config.vocab_size)
+    if config.model_type == "granite":
+        out.add_embedding_scale(config.embedding_multiplier)
+        out.add_residual_scale(config.residual_multiplier)
+        out.add_attention_scale(config.attention_multiplier)
+        out.add_logit_scale(config.logits_scaling)
     _describe_tokenizer(out, checkpoint)
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
@@ -32,7 +38,7 @@ def write_gguf(checkpoint: Checkpoint, path: Path, matrices: torch.dtype = torch
                 weight = tensors.get_tensor(name)
                 if name.endswith(("q_proj.weight", "k_proj.weight")):
                     # transformers rotates the two halves of a head; GGUF rotates neighbouring pairs.
-                    weight = weight.unflatten(0, (-1, 2, config.head_dim // 2)).transpose(1, 2).flatten(0, 2)
+                    weight = weight.unflatten(0, (-1, 2, head_width // 2)).transpose(1, 2).flatten(0, 2)
                 weight = weight.to(matrices) if weight.ndim == 2 else weight.float()
                 out.add_tensor(names.get_name(name, try_suffixes=(".weight",)), weight.contiguous().numpy())
     out.write_header_to_file()
@@ -44,10 +50,11 @@ def write_gguf(checkpoint: Checkpoint, path: Path, matrices: torch.dtype = torch
 def _describe_tokenizer(out: gguf.GGUFWriter, checkpoint: Checkpoint) -> None:
     tokenizer = json.loads((checkpoint.folder / "tokenizer.json").read_bytes())
     special = {token["id"] for token in tokenizer["added_tokens"]}
-    vocabulary = sorted(tokenizer["model"]["vocab"], key=tokenizer["model"]["vocab"].get)
+    ids = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
+    vocabulary = sorted(ids, key=ids.get)
     kinds = gguf.TokenType
     out.add_tokenizer_model("gpt2")
-    out.add_tokenizer_pre("smollm")
+    out.add_tokenizer_pre("refact" if checkpoint.config.model_type == "granite" else "smollm")
     out.add_token_list(vocabulary)
     out.add_token_types([kinds.CONTROL if id in special else kinds.NORMAL for id in range(len(vocabulary))])
     out.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in tokenizer["model"]["merges"]])
