@@ -1,11 +1,12 @@
 """How right answers are to questions in people's own words, and how far their mark of support can be trusted.
 
-    python benchmarks/own_words.py DOCUMENTS [--half held_out] [--sets answers evidence claims] [--questions N]
-                                             [--model M] [--libraries DIR] [--answers FILE] [--at-once N]
+    python benchmarks/own_words.py DOCUMENTS [--half held_out] [--sets answers evidence claims summaries]
+                                             [--questions N] [--model M] [--libraries DIR] [--answers FILE] [--at-once N]
 
 DOCUMENTS has a folder for each collection. `sets/own_words/*.sources.json` says where each file comes from. The
 questions and claims were written by a model that saw no answer, and are model-labelled. Develop on the development
 half, and keep the other for the final figure. An answer is right if it matches all of its question's `must` patterns.
+A follow-up is asked straight after the question before it.
 """
 
 import argparse
@@ -26,6 +27,7 @@ from h2o_pipeline.answer.rag.checking import check
 from h2o_pipeline.answer.rag.prompt import Brief
 from h2o_pipeline.answer.request import Request
 from h2o_pipeline.answer.scoring import Share
+from h2o_pipeline.answer.summaries import summarize
 from h2o_pipeline.library import Passage
 from h2o_pipeline.phrases import one_line
 from h2o_pipeline.progress import counted, show_progress
@@ -37,8 +39,10 @@ Row = tuple[str, object]
 
 def answers(run: argparse.Namespace) -> Iterator[Row]:
     def answer(case: dict) -> dict:
-        question = Question(case["question"], case["history"])
-        return ask(question, run.collections[case["collection"]], run.pipeline).to_json()
+        collection, history = run.collections[case["collection"]], case["history"]
+        before = ask(Question(history[-2]["content"], history[:-2]), collection, run.pipeline) if history else None
+        given = ask(Question(case["question"], history), collection, run.pipeline).to_json()
+        return given | {"first_token_before": before and before.timings.first_token}
 
     given = sets.answered(run.cases, lambda case: case["id"], answer, run.answers, run.at_once)
     pairs = list(zip(run.cases, given, strict=True))
@@ -52,10 +56,12 @@ def answers(run: argparse.Namespace) -> Iterator[Row]:
     yield "answerable: its passage was read", Share.of(held)
     yield "unanswerable: declined", Share.of(not answer["found"] for case, answer in pairs if not case["answerable"])
     yield f"median seconds, {run.at_once} at once", round(median(answer["timings"]["total"] for answer in given), 1)
-    for name, is_follow_up in (("a first question", False), ("a follow-up", True)):
-        waits = [answer["timings"]["first_token"] for case, answer in pairs if bool(case["history"]) == is_follow_up]
-        if waits := list(filter(None, waits)):
-            yield f"median seconds to the first token of {name}", f"{median(waits):.1f} (n={len(waits)})"
+    waits = [(each["timings"]["first_token"], each.get("first_token_before")) for each in given]
+    firsts = [wait for wait, before in waits if wait and not before]
+    shares = [wait / before for wait, before in waits if wait and before]
+    for name, values in (("seconds to the first token", firsts), ("a follow-up's, over its first question's", shares)):
+        if values:
+            yield f"median {name}", f"{median(values):.2f} (n={len(values)})"
     yield "median seconds to the evidence", round(median(answer["timings"]["search"] for answer in given), 1)
 
 
@@ -94,6 +100,16 @@ def claims(run: argparse.Namespace) -> Iterator[Row]:
     yield from ((f"check: {kind}", Share.of(outcomes)) for kind, outcomes in flagged.items())
 
 
+def summaries(run: argparse.Namespace) -> Iterator[Row]:
+    """Of each collection's longest document. The points are printed, to be judged by reading."""
+    for collection in run.collections.values():
+        name = max(collection.documents(), key=lambda each: each.passages).name
+        answer = summarize(Question("", documents=[name]), collection, run.pipeline)
+        words = sum(len(each.text.split()) for each in collection.passages(name))
+        print(answer.answer)
+        yield f"seconds to summarise {name}, of {words:,} words", round(answer.timings.total)
+
+
 def _is_right(case: dict, answer: dict) -> bool:
     return answer["found"] and all(re.search(each, answer["answer"], re.I | re.S) for each in case["must"])
 
@@ -107,7 +123,7 @@ def _holds(case: dict, texts: list[str]) -> bool:
 
 
 def main() -> None:
-    ways = {"answers": answers, "evidence": first_look, "claims": claims}
+    ways = {"answers": answers, "evidence": first_look, "claims": claims, "summaries": summaries}
     parser = sets.parser(__doc__, tuple(ways))
     parser.add_argument("--half", choices=("development", "held_out"), default="development")
     parser.add_argument("--file", type=Path, help="other questions in the same layout, in place of a half")
