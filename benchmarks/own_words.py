@@ -1,7 +1,7 @@
 """How right answers are to questions in people's own words, and how far their mark of support can be trusted.
 
     python benchmarks/own_words.py DOCUMENTS [--half held_out] [--sets answers evidence claims summaries]
-                                             [--questions N] [--model M] [--libraries DIR] [--answers FILE] [--at-once N]
+                                   [--questions N] [--model M] [--libraries DIR] [--answers FILE] [--at-once N]
 
 DOCUMENTS has a folder for each collection. `sets/own_words/*.sources.json` says where each file comes from. The
 questions and claims were written by a model that saw no answer, and are model-labelled. Develop on the development
