@@ -8,6 +8,7 @@ opposite. So that one is asked where the judge is unsure, and about the first cl
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import TYPE_CHECKING, Literal
 
 from h2o_pipeline.answer.decisions import Strength, chances, fits, strength_of
@@ -211,12 +212,18 @@ class _Checker:
         return bool(found and found[0] > _ALIKE)
 
     def _is_known(self, name: str) -> bool:
-        return self._is_letter or bool(self._request.collection.mentions(name))
+        ticked = self._request.question.documents
+        mentions = self._request.collection.mentions(name)
+        return self._is_letter or any(ticked is None or each.passage.document in ticked for each in mentions)
 
 
 def _premise(quotes: Sequence[Quote]) -> str:
-    """The quotes with their headings. Given whole passages, the judge loses the thread."""
-    return one_line(f"{quotes[0].passage.context}. {' '.join(each.readable for each in quotes)}")
+    """The quotes with their headings. Given whole passages, the judge loses the thread.
+
+    Each document's have their own, or what two contracts say would read as one that contradicts itself.
+    """
+    runs = (list(run) for _, run in groupby(quotes, lambda each: each.passage.document))
+    return one_line(" ".join(f"{run[0].passage.context}. {' '.join(each.readable for each in run)}" for run in runs))
 
 
 def dissent_from(first: Checked, brief: Brief, request: Request) -> Checked | None:

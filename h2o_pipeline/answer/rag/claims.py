@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from h2o_pipeline.answer.prompts import TASKS
 from h2o_pipeline.answer.terms import Term, keys_of, terms_of
+from h2o_pipeline.documents.language import is_english
 from h2o_pipeline.documents.sentences import line_spans, sentence_spans
 
 CODE_BLOCK = re.compile(r"```[^\n`]*\n(?P<code>.*?)(?:\n?[ \t]*```|\Z)", re.DOTALL)
@@ -26,6 +27,8 @@ _FILLED_IN = re.compile(r"""(?:^|\s)#.*|<[^<>]*>|\[[^\]]*\]|"[^"]*"|'[^']*'|[^\s
 _WORD = re.compile(r"[\w-]+")
 _PROMPTED = re.compile(r"^\s*\$ (.+)", re.MULTILINE)
 _LONG_RUN = 4  # telling words
+_BEFORE, _AFTER = 2, 4  # how far from its number a unit may stand, in telling words
+_PERIODS = {term.exact for term in terms_of(TASKS["words"]["periods"])}
 
 
 @dataclass(frozen=True)
@@ -180,6 +183,7 @@ def _numbers_and_names(
     prose: str, evidence: str, question: str, is_known: Callable[[str], bool] | None
 ) -> Iterator[str]:
     held, asked = ({term.exact for term in terms_of(text)} for text in (evidence, question))
+    named = {term.exact for term in terms_of(question) if term.kind == "name"}  # even where they open a sentence
     if is_known is None:  # 1.200 is another number in German than in English
         held |= {re.sub(r"\D", "", term.written) for term in terms_of(evidence)}
 
@@ -187,11 +191,31 @@ def _numbers_and_names(
         if term.kind == "number":  # one in words often counts what the text lists, so it is left to the judges
             digits = re.sub(r"\D", "", term.written)
             return not digits or term.exact in held | asked or (is_known is None and digits in held)
-        if term.kind == "word" or is_known is None or any(_akin(term.exact, other) for other in held):
+        is_word = term.kind == "word" and not (term.exact in named and term.written[0].isupper())
+        if is_word or is_known is None or any(_akin(term.exact, other) for other in held):
             return True
         return term.exact in asked and is_known(term.written)
 
-    return (term.written for term in terms_of(prose) if not is_copied(term))
+    yield from (term.written for term in terms_of(prose) if not is_copied(term))
+    for number, unit in pairwise(terms_of(prose)):
+        is_period = number.written[0].isdigit() and unit.exact in _PERIODS and is_copied(number)
+        if is_period and not _is_period_in(f"{evidence}\n{question}", number, unit):
+            yield number.written
+
+
+def _is_period_in(text: str, number: Term, unit: Term) -> bool:
+    """A small number is in most texts, if only as a clause's. So "15 months" needs months near its 15.
+
+    A table may name the unit far above, and a text in another language has other words for it.
+    """
+    terms = [term.exact for term in terms_of(text)]
+    rows = "\n".join(line for line in text.splitlines() if " | " in line)
+    is_near = any(
+        unit.exact in terms[max(0, at - _BEFORE) : at + _AFTER + 1]
+        for at, each in enumerate(terms)
+        if each == number.exact
+    )
+    return is_near or number.key in keys_of(rows) or not is_english(text)
 
 
 def _akin(name: str, other: str) -> bool:

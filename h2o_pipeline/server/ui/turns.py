@@ -128,8 +128,9 @@ def exported(exchange: Exchange) -> Answer | Unanswered:
 
 
 def history(exchanges: Iterable[Exchange]) -> tuple[Message, ...]:
-    """What the model is told of the chat so far."""
-    answered = [(exchange.question, exchange.answer.answer) for exchange in exchanges if exchange.answer]
+    """What the model is told of the chat so far. An erased answer's question stays, for "it" to refer to."""
+    replies = ((each.question, each.answer.answer if each.answer else each.erasure_note) for each in exchanges)
+    answered = [(question, reply) for question, reply in replies if reply]
     return tuple(
         {"role": role, "content": text}
         for texts in answered

@@ -58,6 +58,8 @@ def test_a_cell_is_named_by_its_row_and_by_as_many_lines_of_the_header_as_tell_i
         ("day - months(1) + days(wait)", "29 April 2025"),
         ("day + business_days(wait)", "23 June 2025"),
         ("day - today  # days", "303 days"),
+        ("day - today", "303 days"),
+        ("day - today  # year", "303 days"),
     ],
 )
 def test_code_evaluates_the_formula(formula, result):

@@ -148,3 +148,27 @@ def test_a_true_sentence_about_something_else_does_not_hide_the_quote_that_denie
     brief = Brief(question, (Passage("terms.md", text, 1.0, Place(), "terms > Ownership"),))
     draft = "Yes, Fernhollow owns all rights in the Services, but users keep ownership of the material they submit."
     assert check(draft, brief, Request(Question(question), collection, make_pipeline()))[0].verdict == "contradicted"
+
+
+def policy(name, amount):
+    context = f"{name} Home Insurance Policy > Theft"
+    return Passage(f"{name}.md", f"The deductible for theft is ${amount}.", 1.0, Place(), context)
+
+
+@pytest.mark.parametrize(("harbor", "summit", "is_supported"), [(250, 300, True), (300, 250, False)])
+def test_a_sentence_on_two_documents_is_judged_with_the_heading_of_each(collection, harbor, summit, is_supported):
+    question = "What are the theft deductibles in the two policies?"
+    draft = f"The deductible for theft in the Harbor policy is ${harbor}, while in the Summit policy it is ${summit}."
+    brief = Brief(question, (policy("Summit", 300), policy("Harbor", 250)))
+    [found] = check(draft, brief, Request(Question(question), collection, make_pipeline()))
+    assert (found.verdict == "supported") == is_supported
+
+
+def test_a_name_that_only_an_unticked_document_has_is_not_given_anothers_figure(tmp_path):
+    question = Question("What is the deductible at Harbor?", documents=["Summit.md"])
+    with Library(LibrarySettings(home=tmp_path)) as library:
+        for each in (policy("Summit", 300), policy("Harbor", 250)):
+            library.collection().add_text(each.searchable_text, each.document)
+        request = Request(question, library.collection(), make_pipeline())
+        [found] = check("The deductible at Harbor is $300.", Brief(question.text, (policy("Summit", 300),)), request)
+    assert found.verdict == "not_found"

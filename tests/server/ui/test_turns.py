@@ -4,7 +4,7 @@ from h2o_pipeline.answer.layout import Item, Items, Paragraph
 from h2o_pipeline.answer.types import Point, Series, Timings
 from h2o_pipeline.documents import Place
 from h2o_pipeline.library import Passage
-from h2o_pipeline.server.ui.turns import Exchange, from_turn
+from h2o_pipeline.server.ui.turns import Exchange, from_turn, history
 
 PLACE = Place(2, boxes=((0.1, 0.2, 0.3, 0.4),))
 BACKED = Sentence("Pears are ripe.", True, (Citation("a.pdf", 2, "ripe pears", PLACE),))
@@ -42,3 +42,8 @@ def test_a_saved_turn_comes_back_whole_with_the_places_of_its_citations():
 def test_a_turn_that_cannot_be_read_keeps_its_question_and_says_so():
     loaded = from_turn(Turn("What is ripe?", {"mode": "sing"}))
     assert loaded.question == "What is ripe?" and "another release" in loaded.problem
+
+
+def test_a_follow_up_can_refer_to_a_question_whose_answer_was_erased_but_not_to_one_that_failed():
+    told = history([Exchange("Harbor's excess?", erased=True), Exchange("Why?", problem="It failed.")])
+    assert [each["content"] for each in told] == ["Harbor's excess?", "This answer was erased with its document."]
