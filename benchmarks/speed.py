@@ -99,8 +99,8 @@ class Contest:
     def rates(self) -> Figures:
         tokens, limits = np.concatenate(self.texts).tolist(), Limits(choose_cpu(self.run.cpu_variant), self.threads)
         for length in self.run.lengths:
-            yield "machine", "bandwidth", limits.bytes_a_second()
-            yield "machine", "int8 peak", limits.products_a_second()
+            yield "machine", f"bandwidth {length}", limits.bytes_a_second()
+            yield "machine", f"int8 peak {length}", limits.products_a_second()
             for name, engine in self.engines.items():
                 first, *_, last = _timed(engine, tokens[:length], 1 + STEPS)
                 yield name, f"prefill {length}", length / first

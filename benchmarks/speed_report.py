@@ -29,4 +29,4 @@ def _row(samples: Samples, engines: list[str], figure: str) -> Iterator[str]:
         yield ""
     work, limit = ("products", "int8 peak") if phase == "prefill" else (f"bytes {length}", "bandwidth")
     done = found[ours] * samples[f"{ours}, {work}"][0] if is_rate else 0
-    yield f"{done / median(samples[f'machine, {limit}']):.0%} of {limit}" if done else ""
+    yield f"{done / median(samples[f'machine, {limit} {length}']):.0%} of {limit}" if done else ""
