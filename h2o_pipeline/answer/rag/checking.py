@@ -212,9 +212,10 @@ class _Checker:
         return bool(found and found[0] > _ALIKE)
 
     def _is_known(self, name: str) -> bool:
-        ticked = self._request.question.documents
-        mentions = self._request.collection.mentions(name)
-        return self._is_letter or any(ticked is None or each.passage.document in ticked for each in mentions)
+        if self._is_letter:
+            return True
+        ticked, mentions = self._request.question.documents, self._request.collection.mentions(name)
+        return any(ticked is None or each.passage.document in ticked for each in mentions)
 
 
 def _premise(quotes: Sequence[Quote]) -> str:
