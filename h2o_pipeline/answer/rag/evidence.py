@@ -25,7 +25,6 @@ _HITS = 20
 _READ_AGAIN = 8  # hits; beyond these, the reader found nothing more
 _READER_WEIGHT = 0.5  # in search score
 _WITHIN_REACH = 1.2  # of the best score
-_FAR_BEHIND, _FEW_WORDS = 0.5, 60  # of a passage whose score is so far below the best, only so much is read
 _CHARACTERS_A_PASSAGE = 720  # about 150 tokens
 _MOST_JOINED = 2  # passages on each side
 _ITEM = re.compile(r"\s*(?:[-*•–$]|\(?(?:\d{1,2}|[A-Za-z]|[ivx]+)[.)]|\.\. code-block::)\s")
@@ -50,12 +49,7 @@ def first_look(query: str, hits: Sequence[Passage], intent: Intent, request: Req
         best = _in_turns(best, [each for each in (*best, *hits[:_READ_AGAIN]) if each.place.rows][:1])
     elif intent == "compare":
         best = _in_turns(*(search(side, request)[:1] for side in sides_of(query, request)), best)
-    chosen = _fitting(query, best, passages_to_read(request), request, intent == "steps")
-    if intent != "look_up" or strength_of(request.model) is not Strength.MEDIUM:
-        return chosen
-    return [
-        _trimmed(each, query, _FEW_WORDS, request.collection) if _is_aside(each, chosen) else each for each in chosen
-    ]
+    return _fitting(query, best, passages_to_read(request), request, intent == "steps")
 
 
 def read_before(request: Request) -> list[Passage]:
@@ -75,7 +69,9 @@ def second_look(query: str, hits: Sequence[Passage], read: Sequence[Passage], re
     """Passages that were not read: those for the documents' likely words, and those further down."""
     restated = in_other_words(query, request)
     found = _in_turns(search(restated, request) if restated else (), hits)
-    unread = [each for each in found if not _was_read(each, read, request)]
+    unread = [
+        each for each in found if not any(one.document == each.document and one.text in each.text for one in read)
+    ]
     best = _ranked(f"{query} {restated}".strip(), unread, request, 2 * _READ_AGAIN)
     return _fitting(query, best, max(1, passages_to_read(request) * 3 // 4), request)
 
@@ -105,19 +101,6 @@ def _ranked(query: str, hits: Sequence[Passage], request: Request, depth: int = 
     if strength_of(request.model) is Strength.LARGE:
         return head
     return [each for each in head if each.score >= head[0].score - _WITHIN_REACH]
-
-
-def _is_aside(passage: Passage, chosen: Sequence[Passage]) -> bool:
-    """Prose that seldom holds the answer. A list, a command or a joined run would be spoilt by a cut."""
-    is_joined = sum(each.score == passage.score for each in chosen) > 1
-    is_laid_out = "```" in passage.text or ":\n" in passage.text or any(map(_ITEM.match, passage.text.splitlines()))
-    return passage.score < chosen[0].score - _FAR_BEHIND and not is_joined and not is_laid_out
-
-
-def _was_read(hit: Passage, read: Sequence[Passage], request: Request) -> bool:
-    """Not if the first look took only a little of it, unless excerpts are always that short."""
-    seen = sum(len(each.text) for each in read if each.document == hit.document and each.text in hit.text)
-    return seen > (0 if request.settings.excerpt_words else len(hit.text) * 2 // 3)
 
 
 def _in_turns(*rankings: Sequence[Passage]) -> list[Passage]:

@@ -21,7 +21,6 @@ DOCUMENTS = {
 }
 FIRST = "How much does the Nimbus kettle hold?"
 CHAT = [{"role": "user", "content": FIRST}, {"role": "assistant", "content": "It holds 1.7 litres."}]
-PROSE = " ".join(f"The crew painted shed number {n} in the old harbour that spring." for n in range(14))
 
 
 class Medium(StoppableModel):
@@ -84,20 +83,6 @@ def test_earlier_excerpts_keep_their_order_whatever_their_new_ranks(shelf):
 def test_a_files_name_is_left_out_only_where_its_title_says_as_much(shelf, context, shown):
     brief = Brief("Why?", (Passage("a.md", "Text.", 1, Place(), context),))
     assert brief.messages("", Request(Question("Why?"), shelf, Medium()))[-1]["content"].startswith(f"[{shown}]\n")
-
-
-@pytest.mark.parametrize(
-    ("text", "score", "is_cut"), [(PROSE, 1.0, True), (PROSE, 1.8, False), (f"{PROSE}\n- Oars\n- Nets", 1.0, False)]
-)
-def test_only_prose_that_is_far_behind_is_cut_and_a_second_look_may_read_it_whole(
-    shelf, monkeypatch, text, score, is_cut
-):
-    hits = [Passage("a.txt", "Ida owns the sheds.", 2.0, Place()), Passage("b.txt", text, score, Place())]
-    monkeypatch.setattr(evidence, "reader_for", lambda *_: None)
-    request = Request(Question("Who owns the sheds?"), shelf, Medium())
-    best, other = read = evidence.first_look("Who owns the sheds?", hits, "look_up", request)
-    assert best == hits[0] and other.text in text and (len(other.text) < len(text) / 2) == is_cut
-    assert (hits[1] in evidence.second_look("Who owns the sheds?", hits, read, request)) == is_cut
 
 
 @pytest.mark.parametrize(
