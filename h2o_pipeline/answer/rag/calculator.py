@@ -183,7 +183,7 @@ def checked(text: str, brief: Brief, cells: Sequence[Cell], today: date) -> Calc
     around = " ".join(each.searchable_text for each in brief.passages if each.document in cited or not cited)
     unit = (last[2] or "").strip()
     unit *= all(each.casefold() in f"{around} {brief.question} % days".casefold() for each in unit.split())
-    if isinstance(formula, ast.BinOp) and isinstance(values.get(getattr(formula.right, "id", "")), date):
+    if isinstance(formula, ast.BinOp) and isinstance(evaluated(formula.left, values), date):
         unit = "days"  # between two dates, whatever the model calls them
     said = written(result) if isinstance(result, date) else figure(result, unit, is_exact="÷" not in shown)
     used = [each.cell for each in operands.values() if each.cell]

@@ -60,6 +60,8 @@ def test_a_cell_is_named_by_its_row_and_by_as_many_lines_of_the_header_as_tell_i
         ("day - today  # days", "303 days"),
         ("day - today", "303 days"),
         ("day - today  # year", "303 days"),
+        ("day - (today + days(3))", "300 days"),
+        ("day - min(today, day)", "303 days"),
     ],
 )
 def test_code_evaluates_the_formula(formula, result):
