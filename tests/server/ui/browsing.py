@@ -83,6 +83,12 @@ def choose(page, label, option):
     page.get_by_role("option", name=option, exact=True).click()
 
 
+def type_number(page, label, number):
+    """Key by key. In Firefox, Playwright's `fill` leaves a number box's old digits in place."""
+    page.get_by_label(label).press("ControlOrMeta+a")
+    page.get_by_label(label).press_sequentially(number)
+
+
 def shown_page(page):
     """The picture in the source pane, as the browser has drawn it."""
     picture = page.locator("#source img")

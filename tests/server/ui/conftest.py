@@ -5,12 +5,16 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.generation.scripting import make_pipeline
 from tests.server.ui.browsing import ISLAND, opened
 from tests.server.ui.serving import Script, started
 
 QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-# With no screen, Firefox would say that there is no mouse. The last one lets a test read the clipboard.
-FIREFOX = {"ui.primaryPointerCapabilities": 6, "dom.events.testing.asyncClipboard": True}
+FIREFOX = {
+    "ui.primaryPointerCapabilities": 6,  # with no screen, it would say that there is no mouse
+    "dom.events.testing.asyncClipboard": True,  # so that a test can read the clipboard
+    "browser.download.alwaysOpenPanel": False,  # which would take the keyboard from the page
+}
 IN_FIREFOX_TOO = {f"test_{name}" for name in ("page", "chat", "documents", "keeping", "sessions", "typing", "search")}
 _numbers = itertools.count(1)
 
@@ -71,6 +75,7 @@ def requests(profile):
 
 @pytest.fixture(scope="module")
 def scripted_server(tmp_path_factory):
+    make_pipeline()  # on a busy machine, compiling takes longer than a test waits for an answer
     script = Script()
     with started(tmp_path_factory.mktemp("home"), script.load) as server:
         yield server, script

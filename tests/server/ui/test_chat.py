@@ -26,6 +26,7 @@ from tests.server.ui.browsing import (
     shown_page,
     tab,
     tick_box,
+    type_number,
 )
 
 MADE_UP = "Penguins later painted it purple."
@@ -63,7 +64,7 @@ def test_only_ticked_documents_are_asked_and_text_is_shown_in_its_surroundings(v
     expect(page.locator("#documents")).to_contain_text("Asking about 1 of 2")
     tab(page, "Settings")
     page.get_by_role("button", name="How it answers you").click()
-    page.get_by_label("number input for Passages to read").fill("2")
+    type_number(page, "number input for Passages to read", "2")
     reply = ask(page, WHEN)
     expect(page.locator("#passages .passage")).to_have_count(2)
     expect(page.locator("#passages")).not_to_contain_text("island.pdf")
@@ -156,13 +157,28 @@ def test_it_summarises_extracts_a_table_without_live_formulas_and_chats_by_the_s
     tab(page, "Settings")
     page.get_by_role("button", name="How it answers you").click()
     page.get_by_label("System prompt").fill("Talk like a sailor.")
-    page.get_by_label("number input for Temperature").fill("0.5")
-    page.get_by_label("number input for Longest answer").fill("32")
+    type_number(page, "number input for Temperature", "0.5")
+    type_number(page, "number input for Longest answer", "32")
     choose(page, "Prompt type", "human_bot")
     expect(ask(page, "Hello").locator("strong")).to_have_text("Ahoy")
     assert (script.options[-1]["temperature"], script.options[-1]["max_new_tokens"]) == (0.5, 32)
     prompt = small_tokenizer().decode(script.streams[-1].prompt_ids)
     assert "Talk like a sailor." in prompt and "<human>: Hello" in prompt
+
+
+@pytest.mark.long
+def test_a_number_out_of_its_range_is_kept_as_its_box_shows_it_and_costs_no_question(visit, script, server):
+    page, script.text = visit(), "Hello."
+    tab(page, "Settings")
+    page.get_by_role("button", name="How it answers you").click()
+    type_number(page, "number input for Longest answer", "1")
+    eventually(lambda: server.accounts.session_of().choices() == {"max_new_tokens": 16})
+    page.keyboard.type("00")
+    type_number(page, "number input for Passages to read", "42")
+    eventually(lambda: server.accounts.session_of().choices() == {"max_new_tokens": 100, "passages": 12})
+    expect(ask(page, "Hello?")).to_contain_text("Hello.")
+    expect(page.get_by_label("number input for Passages to read")).to_have_value("12")
+    assert script.options[-1]["max_new_tokens"] == 100 and not page.locator(".toast-body").count()
 
 
 @pytest.mark.long

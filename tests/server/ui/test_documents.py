@@ -25,6 +25,7 @@ from tests.server.ui.browsing import (
     press,
     shown_page,
     tick_box,
+    type_number,
     upload,
 )
 
@@ -181,7 +182,7 @@ def test_a_long_pdf_is_opened_at_any_page_by_its_number(visit):
     page = visit()
     upload(page, {"long.pdf": pdf(*([(60, 100, f"This is sheet {number} of the log.")] for number in range(1, 13)))})
     page.locator("#documents .name").click()
-    page.get_by_label("Go to page").fill("9")
+    type_number(page, "Go to page", "9")
     page.keyboard.press("Enter")
     expect(page.get_by_alt_text("Page 9 of long.pdf")).to_be_visible()
     button(page, "Next page").click()

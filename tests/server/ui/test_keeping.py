@@ -16,6 +16,7 @@ from tests.server.ui.browsing import (
     send,
     tab,
     tick_box,
+    type_number,
     upload,
 )
 from tests.server.ui.serving import started
@@ -109,7 +110,7 @@ def test_ticks_settings_and_what_was_deleted_from_a_watched_folder_outlast_a_res
         tab(page, "Settings")
         page.get_by_role("button", name="How it answers you").click()
         page.get_by_label("System prompt").fill("Be brief.")
-        page.get_by_label("number input for Temperature").fill("0.5")
+        type_number(page, "number input for Temperature", "0.5")
         page.get_by_label("range slider for Passages to read").press("ArrowRight")
         choose(page, "Prompt type", "human_bot")
         eventually(lambda: len(server.accounts.session_of().choices()) == 4)

@@ -51,7 +51,8 @@ def add(screen: Screen) -> list[Any]:
     for name, component in zip(_NAMES, components, strict=True):
         # A slider that is not yet drawn reports its default as a `change`, and a box's `input` lags behind its text.
         event = component.change if component is system_prompt else component.input
-        screen.on(event, _remembering(name), [component], trigger_mode="always_last")
+        # Gradio would refuse each number out of range with an error, such as the "1" on the way to "100".
+        screen.on(event, _remembering(name, component), [component], trigger_mode="always_last", preprocess=False)
     return components
 
 
@@ -60,10 +61,12 @@ def _defaults(context: Context) -> dict[str, Any]:
     return {"prompt_type": "auto", "system_prompt": ""} | sliders
 
 
-def _remembering(name: str) -> Action:
+def _remembering(name: str, component: Any) -> Action:
     def remember(context: Context, value: _Text | int | float | None) -> None:
         """Only what they changed, so that the rest still follows the server's settings."""
         if context.user.may_change_settings and value is not None:
+            if name in _SLIDERS and not isinstance(value, str):  # as its box will show it, once it is left
+                value = min(max(value, component.minimum), component.maximum)
             choices, defaults = context.user.choices() | {name: value}, _defaults(context)
             context.user.choose({key: each for key, each in choices.items() if each != defaults.get(key)})
 
