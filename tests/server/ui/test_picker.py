@@ -46,7 +46,7 @@ def test_the_owner_is_asked_first_can_cancel_and_is_told_of_a_failure(profile, r
         tab(page, "Settings")
         button(page, "Change the model").click()
         expect(picker.get_by_role("button", name="SmolLM2-135M")).to_contain_text("In use")
-        expect(picker.get_by_role("button", name="Qwen3-4B")).to_contain_text("8.1 GB download · 6.1 GB memory")
+        expect(picker.get_by_role("button", name="Qwen3-4B")).to_contain_text("8.1 GB download · 5.1 GB memory")
         assert not serious_faults(page)
         page.keyboard.press("Escape")
         expect(button(page, "Change the model")).to_be_focused()
