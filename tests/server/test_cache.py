@@ -28,6 +28,7 @@ def test_it_serves_only_its_own_person_and_goes_when_any_process_erases_a_docume
     accounts = server.accounts
     ann, bob = (accounts.keys.create(accounts.add(name, "a long password")) for name in ("ann", "bob"))
     server.library.collection().add_text("The walrus sleeps.", "walrus.txt")
+    server.models.forget_removed_text()  # a new collection empties the cache too: now, and not between two requests
     assert [cached(server, key) > 0 for key in (ann, ann, bob, bob)] == [False, True, False, True]
     with Library(LibrarySettings(server.library.home)) as elsewhere:
         elsewhere.collection().remove("walrus.txt")

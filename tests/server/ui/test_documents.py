@@ -130,6 +130,7 @@ def test_collections_are_made_renamed_watched_switched_and_deleted(visit, collec
         expect(page.locator("body")).to_contain_text(outcome)
     (tmp_path / "pears.txt").write_text("Pears ripen in September.")
     expect(tick_box(page, "pears.txt")).to_be_checked()
+    assert str(tmp_path) in (server.library.home / "watched.json").read_text()
 
     choose(page, "Collection", collection.name)
     expect(page.locator("#documents .name")).to_contain_text(["first.txt"])
@@ -139,7 +140,7 @@ def test_collections_are_made_renamed_watched_switched_and_deleted(visit, collec
     button(page, "Delete").click()
     expect(page.get_by_role("combobox", name="Collection")).to_have_value("UserData")
     assert "Orchard" not in [view.name for view in server.accounts.session_of().collections()]
-    assert (server.library.home / "watched.json").read_text() == "{}"
+    assert str(tmp_path) not in (server.library.home / "watched.json").read_text()
 
 
 def test_an_address_that_was_changed_by_hand_is_refused_with_its_cause(server, collection):
