@@ -51,10 +51,12 @@ def serious_faults(page):
 
 
 def tab_to(page, target):
+    """Back, if it lies before: past the page's end, Firefox takes the keyboard for its own toolbar."""
+    is_ahead = "element => element.compareDocumentPosition(document.activeElement) & Node.DOCUMENT_POSITION_PRECEDING"
     for _ in range(40):
         if target.evaluate("element => element === document.activeElement"):
             return
-        page.keyboard.press("Tab")
+        page.keyboard.press("Tab" if target.evaluate(is_ahead) else "Shift+Tab")
     raise AssertionError(f"The Tab key does not reach {target}.")
 
 
