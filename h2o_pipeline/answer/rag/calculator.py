@@ -21,7 +21,7 @@ from dateutil.relativedelta import relativedelta
 
 from h2o_pipeline.answer.decisions import chance_of, either, replied
 from h2o_pipeline.answer.rag.cells import Cell, cells_in
-from h2o_pipeline.answer.rag.citations import Quotes, quotes_in
+from h2o_pipeline.answer.rag.citations import Quote, Quotes, quotes_in
 from h2o_pipeline.answer.rag.prompt import Brief
 from h2o_pipeline.answer.request import Request
 from h2o_pipeline.answer.terms import keys_of, terms_of
@@ -48,6 +48,7 @@ _SPANS = ("business_days", "days", "weeks", "months", "years")
 _TASK = read_prompts("tables.toml")["formula"]
 _TOKENS, _UNSURE = 200, 0.3
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
+_LABEL = re.compile(r"""\(["'](.*?)["'], """)
 _GRAMMAR = r"""
 start: "# No" | (NAME " = " operand "\n"){1,6} "answer = " sum ("  # " UNIT)? "\n"
 sum: factor ((" + " | " - " | " * " | " / ") factor){0,7}
@@ -166,7 +167,11 @@ def checked(text: str, brief: Brief, cells: Sequence[Cell], today: date) -> Calc
         formula = ast.parse(last[1].strip(), mode="eval").body
         names = {node.id for node in ast.walk(formula) if isinstance(node, ast.Name)}
         given = [each for each in re.findall(r"^(\w+) = (.+)", text[: last.start()], re.MULTILINE) if each[0] in names]
-        operands = {name: _operand(ast.parse(source, mode="eval").body, brief, cells, today) for name, source in given}
+        subject = ". ".join([*(label for _, source in given for label in _LABEL.findall(source)), brief.question])
+        quotes = [each for each in quotes_in(brief.passages) if _bears_on(each, subject)]
+        operands = {
+            name: _operand(ast.parse(source, mode="eval").body, brief, cells, quotes, today) for name, source in given
+        }
         _forward_in_time(formula, {name: each.cell for name, each in operands.items() if each.cell})
         values = {"today": today} | {name: each.value for name, each in operands.items()}
         in_turn, formula = evaluated(formula, values), side_by_side(formula)
@@ -174,7 +179,7 @@ def checked(text: str, brief: Brief, cells: Sequence[Cell], today: date) -> Calc
     except (ArithmeticError, SyntaxError, ValueError, TypeError, LookupError, RecursionError):
         return None
     told, source = [each.sentence for each in operands.values()], f"{brief.evidence} {brief.question}"
-    if isinstance(formula, ast.Name) or not told or len(set(told)) < len(told):
+    if isinstance(formula, ast.Name) or not any(each.supported for each in told) or len(set(told)) < len(told):
         return None
     constants = {node.value for node in ast.walk(formula) if isinstance(node, ast.Constant)}
     is_backed = all(each.supported for each in told) and constants <= _CONSTANTS | _numbers(source)
@@ -208,7 +213,7 @@ def _forward_in_time(formula: ast.expr, cells: Mapping[str, Cell]) -> None:
                     node.left, node.right = node.right, node.left
 
 
-def _operand(node: ast.expr, brief: Brief, cells: Sequence[Cell], today: date) -> Operand:
+def _operand(node: ast.expr, brief: Brief, cells: Sequence[Cell], quotes: Sequence[Quote], today: date) -> Operand:
     """With the row or sentence that holds it and fits its label best."""
     match node:
         case ast.Subscript(ast.Subscript(_, ast.Constant(row)), ast.Constant(column)):
@@ -227,11 +232,17 @@ def _operand(node: ast.expr, brief: Brief, cells: Sequence[Cell], today: date) -
             said = f"{label[:1].upper()}{label[1:]}: {written(value)}"
             if wanted <= _numbers(brief.question):
                 return Operand(value, Sentence(f"{said}, from the question.", True))
-            holding = [each for each in quotes_in(brief.passages) if wanted <= _numbers(each.text)]
+            holding = [each for each in quotes if wanted <= _numbers(each.text)]
             holding.sort(key=lambda each: " | " in each.text)
             best = max(holding, key=lambda each: len(keys_of(label) & keys_of(each.readable)), default=None)
             return Operand(value, Sentence(f"{said}.", bool(best), (best.citation,) if best else ()))
     raise ValueError("It is no operand.")
+
+
+def _bears_on(quote: Quote, subject: str) -> bool:
+    """Some sentence has any small number by chance. Across languages, words cannot tell."""
+    shared = keys_of(subject) & keys_of(f"{quote.passage.context} {quote.readable}")
+    return bool(shared) or not is_english(subject, quote.passage.text)
 
 
 def _of_cell(cell: Cell) -> Operand:

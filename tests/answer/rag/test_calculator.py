@@ -103,6 +103,15 @@ def test_a_number_of_a_sentence_is_not_credited_to_a_cell_that_equals_it():
     assert [each.document for each in found.sentences[0].citations] == ["terms.md"]
 
 
+@pytest.mark.parametrize(("formula", "is_given"), [("a * 60", False), ("a * b", True)])
+def test_a_number_that_an_unrelated_sentence_has_by_chance_backs_nothing(formula, is_given):
+    passage = Passage("fair.md", "The crossing takes 40 minutes. Six swans nest behind the old mill.", 1.0, Place())
+    text = f'a = number("crossings", 6)\nb = number("minutes for a crossing", 40)\nanswer = {formula}\n'
+    found = checked(text, Brief("How long do all of the crossings take?", (passage,)), [], date(2024, 6, 1))
+    assert bool(found) == is_given
+    assert not found or (not found.sentences[0].supported and "swans" not in str(found.sentences))
+
+
 def test_two_periods_run_from_the_same_day_and_the_other_reading_is_told():
     found = worked("day + days(off) + days(wait)")
     assert found.sentences[0].text == "30 May 2025." and "14 June 2025" in found.notes[0]
