@@ -48,7 +48,6 @@ _SPANS = ("business_days", "days", "weeks", "months", "years")
 _TASK = read_prompts("tables.toml")["formula"]
 _TOKENS, _UNSURE = 200, 0.3
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
-_LABEL = re.compile(r"""\(["'](.*?)["'], """)
 _GRAMMAR = r"""
 start: "# No" | (NAME " = " operand "\n"){1,6} "answer = " sum ("  # " UNIT)? "\n"
 sum: factor ((" + " | " - " | " * " | " / ") factor){0,7}
@@ -167,11 +166,11 @@ def checked(text: str, brief: Brief, cells: Sequence[Cell], today: date) -> Calc
         formula = ast.parse(last[1].strip(), mode="eval").body
         names = {node.id for node in ast.walk(formula) if isinstance(node, ast.Name)}
         given = [each for each in re.findall(r"^(\w+) = (.+)", text[: last.start()], re.MULTILINE) if each[0] in names]
-        subject = ". ".join([*(label for _, source in given for label in _LABEL.findall(source)), brief.question])
+        nodes = [(name, ast.parse(source, mode="eval").body) for name, source in given]
+        labels = [ast.literal_eval(node.args[0]) for _, node in nodes if isinstance(node, ast.Call)]
+        subject = ". ".join([*labels, brief.question])
         quotes = [each for each in quotes_in(brief.passages) if _bears_on(each, subject)]
-        operands = {
-            name: _operand(ast.parse(source, mode="eval").body, brief, cells, quotes, today) for name, source in given
-        }
+        operands = {name: _operand(node, brief, cells, quotes, today) for name, node in nodes}
         _forward_in_time(formula, {name: each.cell for name, each in operands.items() if each.cell})
         values = {"today": today} | {name: each.value for name, each in operands.items()}
         in_turn, formula = evaluated(formula, values), side_by_side(formula)
